@@ -1,0 +1,38 @@
+"""Two small real data sets, in their raw units.
+
+diabetes: 442 patients, 10 predictors. Efron, Hastie, Johnstone and Tibshirani (2004), as
+shipped in scikit-learn.
+
+prostate: 97 patients, 8 predictors. Stamey et al. (1989), as shipped in the R package lasso2.
+Row 32 has the original, uncorrected lweight, which Tibshirani (1996) used.
+"""
+
+from dataclasses import dataclass, replace
+from importlib import resources
+
+import numpy as np
+
+from cvxreg import inputs
+from cvxreg.arrays import Array
+
+NAMES = ("diabetes", "prostate")
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    X: Array
+    y: Array
+    columns: tuple[str, ...]
+
+    def standardized(self) -> "Dataset":
+        """Columns centred and divided by their sample standard deviation (divisor n − 1)."""
+        return replace(self, X=(self.X - self.X.mean(axis=0)) / self.X.std(axis=0, ddof=1))
+
+
+def load(name: str) -> Dataset:
+    """The bundled data set "diabetes" or "prostate"."""
+    name = inputs.choice("dataset", name, NAMES)
+    header, *rows = (resources.files(__name__) / f"{name}.csv").read_text("utf-8").splitlines()
+    table = np.loadtxt(rows, delimiter=",")
+    return Dataset(name, table[:, :-1], table[:, -1], tuple(header.split(",")[:-1]))

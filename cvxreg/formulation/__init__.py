@@ -1,0 +1,1 @@
+"""The problem as plain frozen data, and the rescaling that solvers see."""

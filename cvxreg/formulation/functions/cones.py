@@ -1,0 +1,188 @@
+"""The cones of CVXPY's cone programs, through which unrecognised terms are solved and checked.
+
+Rows are in the order of SCS: consecutive blocks of `size` rows, one block a cone.
+"""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import cvxpy as cp
+import numpy as np
+from scipy import sparse
+
+from cvxreg.arrays import Array, Sparse, reciprocal, scale_rows
+from cvxreg.formulation.functions.base import ConvexSet, Function
+
+
+@dataclass(frozen=True, eq=False)
+class Cone(ConvexSet):
+    size: int
+
+    @abstractmethod
+    def project_blocks(self, blocks: Array) -> Array:
+        """Project each row onto the cone."""
+
+    def project(self, s: Array) -> Array:
+        return self.project_blocks(s.reshape(-1, self.size)).ravel()
+
+    @cached_property
+    def dual_box(self) -> tuple[Array, Array]:
+        return -np.inf * self.weights, np.inf * self.weights
+
+    def clip(self, u: Array) -> Array:
+        return np.asarray(u - self.project(u))
+
+    def gap(self, s: Array, u: Array, noise: Array) -> float:
+        return float(np.abs((s * u).reshape(-1, self.size).sum(axis=1)).sum())
+
+    def dual_prox(self, x: Array, step: float) -> Array:
+        return self.clip(x)
+
+    def jacobian_root(self, x: Array, step: float) -> Sparse:
+        """By central differences: Newton's method needs only a good derivative."""
+        spacing = 1e-6 * self.row_units(np.abs(x)) + 1e-30
+        columns = []
+        for unit in np.eye(self.size):
+            nudge = spacing * np.tile(unit, len(x) // self.size)
+            columns.append((self.clip(x + nudge) - self.clip(x - nudge)) / (2 * spacing))
+        jacobians = np.stack(columns, axis=1).reshape(-1, self.size, self.size)
+        slopes, axes = np.linalg.eigh((jacobians + jacobians.mT) / 2)
+        roots = np.sqrt(np.clip(slopes.round(9), 0, 1))[:, :, None] * axes.mT
+        count = np.arange(len(roots) + 1)
+        return sparse.bsr_array((roots, count[:-1], count)).tocsr()
+
+    def row_units(self, sizes: Array) -> Array:
+        return np.repeat(sizes.reshape(-1, self.size).max(axis=1), self.size)
+
+    def rescaled(self, unit: Array, cost: float) -> Function:
+        return self
+
+    def _table(self, s: cp.Expression) -> cp.Expression:
+        return cp.reshape(s, (-1, self.size), order="C")
+
+
+class SecondOrderCone(Cone):
+    """‖s[1:]‖₂ ≤ s[0]."""
+
+    def constraints(self, s: cp.Expression) -> list[cp.Constraint]:
+        return [cp.SOC(self._table(s)[:, 0], self._table(s)[:, 1:], axis=1)]
+
+    def project_blocks(self, blocks: Array) -> Array:
+        height, radius = blocks[:, :1], np.linalg.norm(blocks[:, 1:], axis=1, keepdims=True)
+        middle = np.maximum(height + radius, 0) / 2
+        boundary = np.hstack([middle, middle * reciprocal(radius) * blocks[:, 1:]])
+        return np.where(radius <= height, blocks, boundary)
+
+    def jacobian_root(self, x: Array, step: float) -> Sparse:
+        blocks = x.reshape(-1, self.size)
+        height, radius = blocks[:, :1], np.linalg.norm(blocks[:, 1:], axis=1, keepdims=True)
+        between = np.abs(height) < radius
+        tangent = np.where(between, (radius - height) * reciprocal(2 * radius), height < 0)
+        root = np.repeat(np.sqrt(tangent), self.size)
+
+        def onto_ray(sign: float) -> Sparse:
+            rays = np.hstack([np.full_like(height, sign), blocks[:, 1:] * reciprocal(radius)])
+            rows = np.arange(len(x))
+            unit = sparse.csr_array(((between * rays).ravel(), (rows, rows // self.size)))
+            unit.eliminate_zeros()
+            return unit @ unit.T / 2
+
+        outward = onto_ray(-1)
+        return scale_rows(root, sparse.eye_array(len(x)) - outward - onto_ray(1)) + outward
+
+
+class SemidefiniteCone(Cone):
+    """A positive semidefinite matrix, as its triangle with off-diagonal entries times √2."""
+
+    @cached_property
+    def _layout(self) -> tuple[Array, Array]:
+        """For each entry of the matrix, its row in the block and its factor."""
+        side = math.isqrt(2 * self.size)
+        position = np.zeros((side, side), dtype=int)
+        position[np.triu_indices(side)] = np.arange(self.size)
+        return np.maximum(position, position.T), np.where(np.eye(side), 1, math.sqrt(0.5))
+
+    def constraints(self, s: cp.Expression) -> list[cp.Constraint]:
+        position, factor = self._layout
+        return [
+            cp.multiply(factor, cp.reshape(s[start + position.ravel()], factor.shape, "C")) >> 0
+            for start in range(0, s.size, self.size)
+        ]
+
+    def project_blocks(self, blocks: Array) -> Array:
+        position, factor = self._layout
+        values, vectors = np.linalg.eigh(blocks[:, position] * factor)
+        nearest = (vectors * np.maximum(values, 0)[:, None, :]) @ vectors.mT / factor
+        rows, columns = np.triu_indices(len(factor))
+        return np.asarray(nearest[:, rows, columns])
+
+
+class ExponentialCone(Cone):
+    """y·exp(x/y) ≤ z, for blocks (x, y, z)."""
+
+    def constraints(self, s: cp.Expression) -> list[cp.Constraint]:
+        return [cp.ExpCone(s[0::3], s[1::3], s[2::3])]
+
+    def project_blocks(self, blocks: Array) -> Array:
+        # A point splits along the orthogonal rays (r, 1, eʳ) of the cone and (1, 1 − r, −e⁻ʳ)
+        # of its polar. The right r is the one at which both parts are non-negative.
+        x, y, z = blocks.T
+        with np.errstate(all="ignore"):
+            low = np.clip(np.where(x > 0, 1 - y / x, -np.inf), -300, 300)
+            high = np.clip(np.where(y > 0, x / y, np.inf), -300, 300)
+            inside = (y > 0) & (y * np.exp(x / y) <= z)
+            polar = (x > 0) & (x * np.exp(y / x - 1) <= -z)
+
+        def height(r: Array) -> Array:
+            parts = ((r - 1) * x + y) * np.exp(r) - (x - r * y) * np.exp(-r)
+            return np.asarray(parts - (r * r - r + 1) * z)
+
+        r = _bisect(height, low, high)
+        small = np.exp(-np.abs(r))
+        on_cone = _onto_rays(blocks, np.column_stack([r * small, small, np.ones_like(r)]))
+        on_polar = _onto_rays(blocks, np.column_stack([small, (1 - r) * small, -np.ones_like(r)]))
+        return np.select(
+            [inside[:, None], polar[:, None], ((x <= 0) & (y <= 0))[:, None], (r > 0)[:, None]],
+            [blocks, 0.0, np.column_stack([x, 0 * y, np.maximum(z, 0)]), on_cone],
+            blocks - on_polar,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class PowerCone(Cone):
+    """xᵃ·y¹⁻ᵃ ≥ |z|, for blocks (x, y, z), with one exponent a for each."""
+
+    exponents: Array
+
+    def constraints(self, s: cp.Expression) -> list[cp.Constraint]:
+        return [cp.PowCone3D(s[0::3], s[1::3], s[2::3], self.exponents)]
+
+    def project_blocks(self, blocks: Array) -> Array:
+        (x, y, z), a = blocks.T, self.exponents
+
+        def nearest_with(r: Array) -> tuple[Array, Array]:
+            push = 4 * r * (np.abs(z) - r)
+            return (x + np.sqrt(x * x + a * push)) / 2, (y + np.sqrt(y * y + (1 - a) * push)) / 2
+
+        def excess(r: Array) -> Array:
+            new_x, new_y = nearest_with(r)
+            return np.asarray(r - new_x**a * new_y ** (1 - a))
+
+        r = _bisect(excess, np.zeros_like(z), np.abs(z))
+        return np.column_stack([*nearest_with(r), np.sign(z) * r])
+
+
+def _bisect(rising: Callable[[Array], Array], low: Array, high: Array) -> Array:
+    for _ in range(64):
+        middle = (low + high) / 2
+        above = rising(middle) > 0
+        low, high = np.where(above, low, middle), np.where(above, middle, high)
+    return high
+
+
+def _onto_rays(points: Array, rays: Array) -> Array:
+    lengths = np.maximum((points * rays).sum(axis=1), 0) / (rays * rays).sum(axis=1)
+    return np.asarray(lengths[:, None] * rays)

@@ -1,0 +1,158 @@
+"""The problem that builders write and everything else reads, and a proposed answer to it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from cvxreg import inputs
+from cvxreg.arrays import Array
+from cvxreg.errors import InputError
+from cvxreg.formulation.functions import Function, Interval, Linear
+from cvxreg.formulation.term import Term
+
+Form: TypeAlias = Literal["lam", "t", "residual"]
+
+# Positions in `Problem.terms`, and so in `Candidate.duals`.
+LOSS, PENALTY = 0, 1
+
+
+class Level(NamedTuple):
+    """How loss and penalty are traded: a weight on the penalty, or a bound on one of the two."""
+
+    form: Form
+    value: float
+
+    @classmethod
+    def from_keywords(cls, lam: Any, t: Any, residual: Any) -> "Level | None":
+        keywords: dict[Form, Any] = {"lam": lam, "t": t, "residual": residual}
+        given = [form for form, value in keywords.items() if value is not None]
+        if len(given) > 1:
+            raise InputError(f"{' and '.join(given)} were given together. Pass only one level.")
+        return cls(given[0], inputs.number(given[0], keywords[given[0]])) if given else None
+
+    @property
+    def bounded(self) -> int | None:
+        """The position of the term that is bounded instead of minimised."""
+        return {"lam": None, "t": PENALTY, "residual": LOSS}[self.form]
+
+    @property
+    def bound(self) -> float:
+        return self.value**2 if self.form == "residual" else self.value
+
+    def multiplier(self, lam: float) -> float:
+        """The weight in the Lagrangian that goes with lam. The map is its own inverse."""
+        if self.form != "residual":
+            return lam
+        return 1 / lam if lam > 0 else math.inf
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A point, and the dual point that is offered as its proof.
+
+    `duals` has a vector u for each term, such that the adjoints of all of them sum to zero.
+    `lam` is the weight on the penalty, relative to the loss, at which they were found.
+    """
+
+    w: Array
+    intercept: float
+    lam: float
+    duals: Sequence[Array]
+    method: str
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Minimise the loss and the penalty, traded at `level`, plus the `extras`.
+
+    Extras are fixed terms of the objective, and constraints. They may use variables beyond
+    the `loss.width` coefficients; those come last in w.
+    """
+
+    loss: Term
+    penalty: Term
+    extras: tuple[Term, ...] = ()
+    level: Level = Level("lam", 0.0)  # noqa: RUF009
+    constant: float = 0.0
+    # Whether some extras come from CVXPY's cone program, not from terms that we recognise.
+    conic: bool = False
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return (self.loss, self.penalty, *self.extras)
+
+    @property
+    def width(self) -> int:
+        return max(term.width for term in self.terms)
+
+    def at(self, form: Form, value: float) -> "Problem":
+        level = Level(form, value)
+        return Problem(self.loss, self.penalty, self.extras, level, self.constant, self.conic)
+
+    def weights(self, lam: float) -> list[float]:
+        """Each term's weight in the Lagrangian."""
+        weights = [1.0] * len(self.terms)
+        if self.level.bounded is None:
+            weights[PENALTY] = self.level.value
+        else:
+            weights[self.level.bounded] = self.level.multiplier(lam)
+        return weights
+
+    def costs(self, values: Sequence[float]) -> list[float]:
+        """What each term adds to the objective of this form, given its value."""
+        weights = self.weights(1.0)
+        if self.level.bounded is not None:
+            weights[self.level.bounded] = 0.0
+        return [weight * value for weight, value in zip(weights, values, strict=True)]
+
+    def values(self, w: Array, intercept: float) -> list[float]:
+        return [term.function.value(term.image(w, intercept)) for term in self.terms]
+
+    def penalised(self, lam: float) -> "Problem":
+        """The problem in the lam form whose solutions are the stationary points at this lam."""
+        if self.level.form != "residual":
+            return self.at("lam", lam)
+        # Fixed terms stand beside the penalty in this form, so lam multiplies them too.
+        extras = tuple(term.times(lam) for term in self.extras)
+        return replace(self, extras=extras, level=Level("lam", lam))
+
+    def pull(self, duals: Sequence[Array | None]) -> Array:
+        """Minus the sum of the adjoints: what the terms with no dual yet have to balance."""
+        total = np.zeros(self.width)
+        for term, dual in zip(self.terms, duals, strict=True):
+            if dual is not None:
+                total[: term.width] -= term.adjoint(dual)
+        return total
+
+    def hardened(self) -> "Problem":
+        """The same problem, with a bound of 0 written as the equalities that it means.
+
+        Such a bound has no finite multiplier, but the equalities do.
+        """
+        bounded = self.level.bounded
+        if bounded is None or self.level.value > 0:
+            return self
+        pinned = Interval.zero(self.terms[bounded].function.weights)
+        return self.with_function(bounded, pinned).at("lam", 1.0)
+
+    def with_function(self, position: int, function: Function) -> "Problem":
+        terms = list(self.terms)
+        terms[position] = replace(terms[position], function=function)
+        return replace(self, loss=terms[LOSS], penalty=terms[PENALTY], extras=tuple(terms[2:]))
+
+    @property
+    def is_bounded_below(self) -> bool:
+        """Whether every term is non-negative, so that 0 bounds the objective for free."""
+        return not any(isinstance(term.function, Linear) for term in self.extras)
+
+    @cached_property
+    def box(self) -> tuple[int, Interval] | None:
+        """The position and the function of the term that holds the simple bounds on w."""
+        for position, term in enumerate(self.extras, start=2):
+            if isinstance(term.function, Interval) and term.matrix is None:
+                return position, term.function
+        return None
