@@ -1,0 +1,103 @@
+"""The Certificate, and the rules that turn a gap and a violation into a verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from cvxreg.arrays import Array
+from cvxreg.certificate.duality import DualPoint, Point
+from cvxreg.certificate.feasibility import violation
+from cvxreg.formulation.problem import LOSS, Candidate, Problem
+
+SOLVE_TOL = 1e-9
+VERIFY_TOL = 1e-7
+
+Verdict: TypeAlias = Literal["optimal", "suboptimal", "violated", "undecided"]
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """What is proved about one point.
+
+    verdict: "optimal" if the point is feasible and gap ≤ tol·objective + allowance;
+        "suboptimal" if a feasible point in hand is better by more than that; "violated" if it
+        breaks a constraint by more than tol; otherwise "undecided".
+    gap: an upper bound on the objective minus the optimum.
+    allowance: the gap that float64 rounding can leave at the optimum itself.
+    violation: the worst constraint violation, relative to the size of that constraint's terms.
+    basis: "data" if checked on the user's own data, "conic" if partly on CVXPY's cone program.
+    """
+
+    verdict: Verdict
+    objective: float
+    gap: float
+    allowance: float
+    violation: float
+    tol: float
+    basis: Literal["data", "conic"]
+
+    @property
+    def ok(self) -> bool:
+        return self.verdict == "optimal"
+
+    @property
+    def lower_bound(self) -> float:
+        """No feasible point has a lower objective."""
+        return self.objective - self.gap
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        return (
+            f"{self.verdict}: objective {self.objective:.10g}, gap {self.gap:.1e} (allowance "
+            f"{self.allowance:.1e}), violation {self.violation:.1e}, basis {self.basis}"
+        )
+
+
+def certify(
+    problem: Problem, candidate: Candidate, tol: float, answer: tuple[Array, float] | None = None
+) -> Certificate:
+    """Judge the candidate by its own duals, or judge another `answer` (w, intercept) by them."""
+    problem = problem.hardened()
+    with np.errstate(over="ignore", invalid="ignore"):
+        reference = Point(problem, candidate.w, candidate.intercept)
+        point = reference if answer is None else Point(problem, *answer)
+        return _judge(point, reference, DualPoint(problem, candidate, tol), tol)
+
+
+def certify_many(
+    problem: Problem, candidates: Sequence[Candidate], tol: float
+) -> list[Certificate]:
+    """Judge each candidate at its own lam. All share two matrix products with X."""
+    loss = problem.loss
+    intercepts = np.array([[candidate.intercept] for candidate in candidates])
+    fits = loss.image(np.array([candidate.w for candidate in candidates]), intercepts)
+    adjoints = loss.adjoint(loss.function.clip(np.array([c.duals[LOSS] for c in candidates])))
+    certificates = []
+    for candidate, fit, adjoint in zip(candidates, fits, adjoints, strict=True):
+        penalised = problem.at("lam", candidate.lam)
+        point = Point(penalised, candidate.w, candidate.intercept, fit)
+        certificates.append(
+            _judge(point, point, DualPoint(penalised, candidate, tol, adjoint), tol)
+        )
+    return certificates
+
+
+def _judge(point: Point, reference: Point, dual: DualPoint, tol: float) -> Certificate:
+    problem = point.problem
+    gap, allowance, broken = dual.gap(point), dual.allowance(reference), violation(point)
+    margin = tol * point.scale + allowance
+    verdict: Verdict = "undecided"
+    if broken > tol:
+        verdict = "violated"
+    elif gap <= margin < np.inf and broken <= tol:
+        verdict = "optimal"
+    elif point is not reference and violation(reference) <= min(tol, SOLVE_TOL):
+        rounding = sum(problem.costs(point.roundings)) + sum(problem.costs(reference.roundings))
+        if point.cost - reference.cost > margin + rounding:
+            verdict = "suboptimal"
+    basis: Literal["data", "conic"] = "conic" if problem.conic else "data"
+    return Certificate(verdict, point.cost + problem.constant, gap, allowance, broken, tol, basis)
