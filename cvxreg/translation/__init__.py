@@ -1,0 +1,1 @@
+"""To and from CVXPY: users' expressions into plain problem data, and plain data into models."""

@@ -1,0 +1,42 @@
+"""The cp.Problem that a Model shows its user, in the user's units."""
+
+from collections.abc import Sequence
+
+import cvxpy as cp
+
+from cvxreg.formulation.functions import Squares
+from cvxreg.formulation.problem import Problem
+from cvxreg.formulation.term import Term
+
+
+def affine(term: Term, w: cp.Expression, intercept: cp.Expression | None = None) -> cp.Expression:
+    image = w if term.matrix is None else term.matrix @ w
+    if term.intercept:
+        image = image + intercept
+    return image if term.offset is None else image - term.offset
+
+
+def state(
+    problem: Problem,
+    w: cp.Variable,
+    intercept: cp.Variable | None,
+    level: cp.Parameter,
+    terms: Sequence[cp.Expression],
+    constraints: Sequence[cp.Constraint],
+) -> cp.Problem:
+    """The problem with the user's own terms and constraints; DCP, and DPP in the level."""
+    loss, penalty, *fixed = (
+        term.function.expression(affine(term, w, intercept)) for term in problem.terms
+    )
+    if problem.level.form == "lam":
+        objective, bound = loss + level * penalty, []
+    elif problem.level.form == "t":
+        objective, bound = loss, [penalty <= level]
+    elif isinstance(squares := problem.loss.function, Squares):
+        residuals = squares.weighted(affine(problem.loss, w, intercept))
+        objective, bound = penalty, [cp.norm2(residuals) <= level]
+    else:
+        # level**2 is not DPP; level times a variable that is at most the level is.
+        root = cp.Variable(name="root_loss")
+        objective, bound = penalty, [loss <= level * root, root <= level]
+    return cp.Problem(cp.Minimize(sum([*fixed, *terms], objective)), [*bound, *constraints])
