@@ -1,0 +1,1 @@
+"""Paths over lam. They take plain problem data, never a Model."""

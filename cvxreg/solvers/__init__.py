@@ -1,0 +1,1 @@
+"""Algorithms that propose candidates. route.py picks among them; the certificate decides."""

@@ -1,0 +1,206 @@
+"""An active-set method in which every step is one banded least-squares solve.
+
+It covers the fused lasso, trend filtering, and non-negative, monotone or convex smoothing. The
+kinked term has rows C. Each is either pinned (its image is 0) or free on one side of 0, where
+its dual is the slope on that side. The pinned rows' duals follow by substitution.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cvxreg.arrays import EPS, Array
+from cvxreg.formulation.functions import Interval, Squares
+from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
+from cvxreg.formulation.term import Term
+from cvxreg.solvers import banded
+from cvxreg.solvers.chain.fused import fuse
+from cvxreg.solvers.jit import kernel
+from cvxreg.solvers.levels import Engine, StalledError
+from cvxreg.solvers.structure import is_staircase
+
+# The weight of a pinned row, relative to the data: far beyond rounding, so it holds exactly.
+_PINNED = 1e80
+_ROUNDS = 3000
+
+
+def suits(problem: Problem) -> bool:
+    kinked = [term for term in problem.terms if not isinstance(term.function, Squares)]
+    if len(kinked) != 1 or problem.loss.is_dense or problem.loss.intercept:
+        return False
+    function = kinked[0].function
+    if (
+        isinstance(function, Interval)
+        and (np.isfinite(function.lower) == np.isfinite(function.upper)).any()
+    ):
+        return False
+    narrow = (t.matrix is None or banded.bandwidth(t.matrix) <= 16 for t in problem.terms)
+    return is_staircase(kinked[0]) and all(narrow)
+
+
+class ChainEngine(Engine):
+    def __init__(self, problem: Problem) -> None:
+        self.problem, terms = problem, problem.terms
+        self.position = next(p for p, t in enumerate(terms) if not isinstance(t.function, Squares))
+        self.smooth = [p for p in range(len(terms)) if p != self.position]
+        self.kinked = kinked = _kink_at_zero(terms[self.position])
+        ordered = [*(terms[p] for p in self.smooth), kinked]
+        self.rows = banded.BandedRows([term.explicit for term in ordered])
+        self.targets = np.concatenate([term.target for term in ordered])
+        self.own = slice(len(self.targets) - kinked.rows, None)
+        self.pinned_weight = (
+            _PINNED * problem.loss.column_squares.max() / kinked.column_squares.max()
+        )
+        self.is_fused = len(terms) == 2 and _is_fused_lasso(problem)
+        self.side = np.zeros(kinked.rows)
+        self.w: Array | None = None
+
+    def solve(self, lam: float) -> Candidate:
+        weights = self.problem.at("lam", lam).weights(lam)
+        low, high = (weights[self.position] * side for side in self.kinked.function.dual_box)
+        if self.is_fused:
+            loss = self.problem.loss
+            jumps = fuse(loss.target - loss.target_mean, loss.function.weights, high)
+            self.side, self.w = np.sign(np.diff(jumps)), None
+        for _ in range(_ROUNDS):
+            self._descend(weights, low, high)
+            duals = self._duals(weights, low, high)
+            u = duals[self.position]
+            size = 16 * EPS * np.abs(u).max()
+            excess = np.where(self.side == 0, np.maximum(u - high, low - u) - size, 0.0)
+            entering = _peaks(excess)
+            if not entering.size:
+                return self._candidate(lam, duals)
+            self.side[entering] = np.where(u[entering] > high[entering], 1, -1)
+        raise StalledError
+
+    def top(self) -> Candidate | None:
+        if self.position != PENALTY:
+            return None
+        limit = np.where(self.kinked.function.weights > 0, np.inf, 0.0)
+        weights = [1.0] * len(self.problem.terms)
+        self.side, self.w = np.zeros(len(limit)), None
+        self._descend(weights, -limit, limit)
+        duals = self._duals(weights, -limit, limit)
+        return self._candidate(self.kinked.function.gauge(duals[PENALTY]), duals)
+
+    def first_guess(self, problem: Problem) -> float:
+        top = self.top()
+        return 0.5 * top.lam if top is not None and top.lam else super().first_guess(problem)
+
+    def _candidate(self, lam: float, duals: list[Array]) -> Candidate:
+        assert self.w is not None
+        return Candidate(self.w, 0.0, lam, duals, "fused" if self.is_fused else "banded_active_set")
+
+    def _slopes(self, low: Array, high: Array) -> Array:
+        return np.where(self.side > 0, high, np.where(self.side < 0, low, 0.0))
+
+    def _on_face(self, weights: list[float], low: Array, high: Array) -> Array:
+        """The minimiser with the pinned rows at 0 and the others linear."""
+        terms = self.problem.terms
+        row_weights = [weights[p] * terms[p].function.weights for p in self.smooth]
+        row_weights.append(self.pinned_weight * ((self.side == 0) & (low < high)))
+        # A free row's linear term rides on a row of negligible weight with a far target.
+        targets, slopes = self.targets.copy(), self._slopes(low, high)
+        light = self.pinned_weight / _PINNED**2
+        row_weights[-1] += light * (slopes != 0)
+        targets[self.own] -= slopes / (2 * light)
+        triangle = self.rows.factor(np.concatenate(row_weights), targets)
+        return triangle.solve(triangle.fitted)
+
+    def _descend(self, weights: list[float], low: Array, high: Array) -> None:
+        """Reach the optimum of a face on which every free row lies on its own side."""
+        side, start, boldly = self.side.copy(), self.w, True
+        while True:
+            aim = self._on_face(weights, low, high)
+            reached = self.side * self.kinked.image(aim)
+            crossed = np.flatnonzero((reached < 0) & (low < high))
+            if not crossed.size:
+                fell = (
+                    start is None
+                    or not boldly
+                    or self._cost(aim, weights) < self._cost(start, weights)
+                )
+                if fell or (side == self.side).all():
+                    self.w = aim
+                    return
+                # Pinning every crossing row at once usually descends. If not, go one at a time.
+                self.side, boldly = side, False
+            elif boldly or start is None:
+                self.side[crossed] = 0
+            else:
+                margins = np.maximum(self.side * self.kinked.image(start), 0)[crossed]
+                ratios = margins / (margins - reached[crossed])
+                start = start + ratios.min() * (aim - start)
+                self.side[crossed[ratios == ratios.min()]] = 0
+
+    def _cost(self, w: Array, weights: list[float]) -> float:
+        return float(np.dot(weights, self.problem.values(w, 0.0)))
+
+    def _duals(self, weights: list[float], low: Array, high: Array) -> list[Array]:
+        assert self.w is not None
+        terms = self.problem.terms
+        duals = [np.zeros(0)] * len(terms)
+        pull = np.zeros(len(self.w))
+        for p in self.smooth:
+            duals[p] = (2 * weights[p]) * terms[p].function.weights * terms[p].image(self.w)
+            pull -= terms[p].adjoint(duals[p])
+        free, slopes = (self.side != 0) | (low == high), self._slopes(low, high)
+        u = _substitute(self.rows.starts[self.own], self.rows.windows[self.own], pull)
+        duals[self.position] = np.where(free, slopes, u)
+        return self._balanced(duals, pull)
+
+    def _balanced(self, duals: list[Array], pull: Array) -> list[Array]:
+        """Rounding in w leaves the adjoints out of balance. The loss's dual takes that up."""
+        loss = self.problem.loss
+        if loss.matrix is None:
+            miss = pull - self.kinked.adjoint(duals[self.position])
+            duals[LOSS] = duals[LOSS] + miss * (loss.function.weights > 0)
+        return duals
+
+
+def _kink_at_zero(term: Term) -> Term:
+    """A one-sided limit moves into the offset."""
+    function = term.function
+    if not isinstance(function, Interval):
+        return term
+    limit = np.where(np.isfinite(function.lower), function.lower, function.upper)
+    return replace(term, function=function.recession(), offset=term.target + limit)
+
+
+def _is_fused_lasso(problem: Problem) -> bool:
+    loss, D = problem.loss, problem.penalty.matrix
+    if loss.matrix is not None or not loss.function.weights.all() or D is None:
+        return False
+    rows = loss.rows - 1
+    return bool(
+        problem.penalty.offset is None
+        and (D.shape[0], D.nnz) == (rows, 2 * rows)
+        and banded.bandwidth(D) == 2
+        and (D.data.reshape(-1, 2) == (-1, 1)).all()
+    )
+
+
+@kernel
+def _substitute(starts: Array, windows: Array, pull: Array) -> Array:
+    """The u with Cᵀu = pull in the columns where C's rows start."""
+    u, left = np.empty(len(starts)), pull.copy()
+    for i in range(len(starts)):
+        u[i] = left[starts[i]] / windows[i, 0]
+        for c in range(1, min(windows.shape[1], len(left) - starts[i])):
+            left[starts[i] + c] -= u[i] * windows[i, c]
+    return u
+
+
+@kernel
+def _peaks(excess: Array) -> Array:
+    """The position of the greatest value in each run of positive ones."""
+    peaks, count = np.empty(len(excess), dtype=np.int64), 0
+    for i in range(len(excess)):
+        if excess[i] > 0:
+            if i == 0 or excess[i - 1] <= 0:
+                peaks[count] = i
+                count += 1
+            elif excess[i] > excess[peaks[count - 1]]:
+                peaks[count - 1] = i
+    return peaks[:count]

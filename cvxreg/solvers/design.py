@@ -1,0 +1,217 @@
+"""The least-squares matrix that engines see, and the map from its residual back to the problem.
+
+Weights and centring are applied on the fly. Dense and sparse data differ only in this file.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from cvxreg.arrays import Array, Matrix, Sparse, dense, scale_rows, widen
+from cvxreg.formulation.problem import LOSS, Problem
+from cvxreg.formulation.term import BLOCK_ENTRIES, Term
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A = [roots·(X − means), 0; extra]: the data, with more rows and columns from `extra`.
+
+    Parts that are None are absent. Vectors may come stacked, one a row.
+    """
+
+    X: Matrix
+    roots: Array | None = None
+    means: Array | None = None
+    extra: Sparse | None = None
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        if self.extra is None:
+            return self.X.shape[0], self.X.shape[1]
+        return self.X.shape[0] + self.extra.shape[0], self.extra.shape[1]
+
+    @cached_property
+    def is_sparse(self) -> bool:
+        return bool(sparse.issparse(self.X))
+
+    def dot(self, w: Array) -> Array:
+        own = w[..., : self.X.shape[1]]
+        fit = (self.X @ own.T).T if self.is_sparse else own @ self.X.T
+        if self.means is not None:
+            fit -= (own @ self.means)[..., None]
+        if self.roots is not None:
+            fit *= self.roots
+        return np.asarray(fit) if self.extra is None else np.hstack([fit, (self.extra @ w.T).T])
+
+    def tdot(self, residual: Array) -> Array:
+        rows, columns = self.X.shape
+        own = residual[..., :rows] if self.roots is None else residual[..., :rows] * self.roots
+        product = (self._X_transposed @ own.T).T if self.is_sparse else own @ self.X
+        if self.means is not None:
+            product -= own.sum(axis=-1, keepdims=True) * self.means
+        if self.extra is None:
+            return np.ascontiguousarray(product)
+        total = np.ascontiguousarray((self._extra_transposed @ residual[..., rows:].T).T)
+        total[..., :columns] += product
+        return total
+
+    def take(self, index: Array, after: "Design | None" = None) -> "Design":
+        """Some columns, appended to those taken before. Dense ones are written out."""
+        own = index < self.X.shape[1]
+        safe = index if self.extra is None else np.where(own, index, 0)
+        if self.is_sparse:
+            X = self.X[:, safe] if own.all() else self.X[:, safe].multiply(own).tocsc()
+            means = None if self.means is None else self.means[safe] * own
+            extra = None if self.extra is None else self.extra[:, index]
+            if after is not None:
+                X = sparse.hstack([after.X, X], format="csc")
+                means = None if means is None else np.append(after.means, means)
+                extra = None if extra is None else sparse.hstack([after.extra, extra], format="csc")
+            return Design(X, self.roots, means, extra)
+        start = 0 if after is None else after.shape[1]
+        block = np.empty((start + len(index), self.shape[0]))
+        if after is not None:
+            block[:start] = after.X.T
+        data = block[start:, : self.X.shape[0]]
+        data[:] = self.X.take(safe, axis=1).T if self.X.flags.c_contiguous else self.X.T[safe]
+        if self.means is not None:
+            data -= self.means[safe, None]
+        if self.roots is not None:
+            data *= self.roots
+        if self.extra is not None:
+            data[~own] = 0
+            block[start:, self.X.shape[0] :] = self.extra[:, index].T.toarray()
+        return Design(block.T)
+
+    def gram(self, start: int = 0) -> Array:
+        """The rows of AᵀA from `start` on."""
+        if self.is_sparse:
+            matrix, _, shifts = self.uncentred
+            return dense(matrix[:, start:].T @ matrix) - np.outer(shifts[start:], shifts)
+        if self.roots is None and self.means is None and self.extra is None:
+            return np.asarray(self.X[:, start:].T @ self.X)
+        total = np.zeros((self.shape[1] - start, self.shape[1]))
+        for block in self.row_blocks():
+            total[: block.shape[1] - start, : block.shape[1]] += block[:, start:].T @ block
+        return total
+
+    def row_blocks(self) -> Iterator[Array]:
+        """A as dense blocks of rows. Those of the data leave out the zero columns."""
+        height = max(BLOCK_ENTRIES // self.shape[1], self.shape[1])
+        for start in range(0, self.X.shape[0], height):
+            block = dense(self.X[start : start + height])
+            if self.means is not None:
+                block = block - self.means
+            yield block if self.roots is None else block * self.roots[start : start + height, None]
+        if self.extra is not None:
+            for start in range(0, self.extra.shape[0], height):
+                yield dense(self.extra[start : start + height])
+
+    @cached_property
+    def uncentred(self) -> tuple[Sparse, Array, Array]:
+        """A as a sparse matrix (CSC) minus a unit vector times a row of shifts."""
+        matrix = self.X if self.roots is None else scale_rows(self.roots, self.X)
+        if self.extra is not None:
+            matrix = sparse.vstack([widen(matrix, self.shape[1]), self.extra])
+        direction, shifts = np.zeros(self.shape[0]), np.zeros(self.shape[1])
+        if self.means is not None:
+            direction[: self.X.shape[0]] = 1.0 if self.roots is None else self.roots
+            length = math.sqrt(direction @ direction)
+            direction /= length
+            shifts[: len(self.means)] = length * self.means
+        return sparse.csc_array(matrix), direction, shifts
+
+    @cached_property
+    def _X_transposed(self) -> Sparse:
+        return self.X.T
+
+    @cached_property
+    def _extra_transposed(self) -> Sparse:
+        return sparse.csr_array(self.extra).T
+
+
+def weighted_rows(term: Term) -> tuple[Sparse, Array]:
+    """The matrix and the target of a sum of squares, with its weights taken in."""
+    if term.function.unweighted:
+        return term.explicit, term.target
+    roots = np.sqrt(term.function.weights)
+    return scale_rows(roots, term.explicit), roots * term.target
+
+
+class LeastSquares:
+    """‖design·w − target‖²: the loss, then the sums of squares at `positions`, then `more` rows."""
+
+    def __init__(
+        self, problem: Problem, positions: Sequence[int], more: tuple[Sparse, Array] | None = None
+    ) -> None:
+        self._problem, self._positions, loss = problem, positions, problem.loss
+        self._roots = None if loss.function.unweighted else np.sqrt(loss.function.weights)
+        target = loss.target - loss.target_mean if loss.intercept else loss.target
+        self.target = target if self._roots is None else target * self._roots
+        self.design = _data_design(loss, self._roots)
+        # Rounding in a product with X goes by `raw_norms`; its effect on the fit by `norms`.
+        self.norms, self.raw_norms = loss.effective_norms, loss.column_norms
+
+        blocks = [weighted_rows(problem.terms[position]) for position in positions]
+        width = loss.width if more is None else more[0].shape[1]
+        if blocks or more:
+            padding = (0, width - loss.width)
+            fixed = sum(problem.terms[position].column_squares for position in positions)
+            self.raw_norms = np.pad(np.sqrt(self.raw_norms**2 + fixed), padding)
+            blocks += [more] if more else []
+            extra = sparse.vstack([widen(matrix, width) for matrix, _ in blocks], format="csc")
+            self.norms = np.sqrt(np.pad(self.norms, padding) ** 2 + extra.power(2).sum(axis=0))
+            self.design = replace(self.design, extra=extra)
+            self.target = np.concatenate([self.target, *(target for _, target in blocks)])
+
+    def centre(self, residual: Array) -> None:
+        """Remove, in place, the part that the intercept would take up; rounding lets it creep in."""
+        loss = self._problem.loss
+        if loss.intercept:
+            own = residual[..., : loss.rows]
+            if self._roots is None:
+                own -= own.sum(axis=-1, keepdims=True) / loss.rows
+            else:
+                own -= (own @ self._roots)[..., None] * (self._roots / loss.total_weight)
+
+    def intercept(self, w: Array) -> float:
+        loss = self._problem.loss
+        return (
+            loss.target_mean - float(loss.column_means @ w[: loss.width]) if loss.intercept else 0.0
+        )
+
+    def duals(self, residual: Array) -> list[Array]:
+        """The dual of each stacked term at this residual (target − fit); zeros for the others."""
+        terms = self._problem.terms
+        duals = [np.zeros(term.rows) for term in terms]
+        start = 0
+        for position in (LOSS, *self._positions):
+            term = terms[position]
+            duals[position] = squares_dual(term, residual[start : start + term.rows])
+            start += term.rows
+        return duals
+
+
+def squares_dual(term: Term, residual: Array) -> Array:
+    return residual * (-2 if term.function.unweighted else -2 * np.sqrt(term.function.weights))
+
+
+def _data_design(loss: Term, roots: Array | None) -> Design:
+    X = loss.explicit
+    if not loss.intercept:
+        return Design(X, roots)
+    means = loss.column_means
+    if not loss.is_dense:
+        # Implicit centring would cancel in the Gram matrix of a column that is mostly its mean.
+        # Such a column is full already, so it is centred outright.
+        offset = np.flatnonzero(loss.centred_norms < 0.1 * loss.column_norms)
+        if offset.size:
+            shifts = sparse.csr_array((means[offset], (0 * offset, offset)), shape=(1, loss.width))
+            X = X - sparse.csc_array(np.ones((loss.rows, 1))) @ shifts
+            means = means - shifts.toarray()[0]
+        X = sparse.csc_array(X)
+    return Design(X, roots, means)

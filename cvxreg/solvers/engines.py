@@ -1,0 +1,63 @@
+"""Which exact engine suits a problem's structure. Engines load on first use, as Numba is slow to."""
+
+from cvxreg.formulation.functions import Absolute, Interval, Squares
+from cvxreg.formulation.problem import Candidate, Problem
+from cvxreg.solvers.levels import Engine, Rebuilding
+
+# Variables that no L1 term holds at 0 all enter a dense factor, so there is a limit to them.
+_MOST_FREE_VARIABLES = 3000
+
+
+def pick_engine(problem: Problem, tol: float, one_level: bool = True) -> Engine | None:
+    """The engine, or None if the problem needs the general route."""
+    kinds = {type(term.function) for term in problem.terms[1:]}
+    if problem.conic or type(problem.loss.function) is not Squares:
+        return None
+    if not kinds <= {Squares, Absolute, Interval}:
+        return None
+    one_level = one_level and problem.level.form == "lam"
+    if problem.level.form == "residual" and not all(term.is_constraint for term in problem.extras):
+        # The fixed terms move with lam.
+        return _rebuilding(problem, tol)
+    if kinds == {Squares}:
+        from cvxreg.solvers.tikhonov.engine import TikhonovEngine
+
+        return TikhonovEngine(problem, one_level)
+    from cvxreg.solvers.chain import engine as chain
+
+    is_plain_lasso = problem.penalty.matrix is None and kinds == {Absolute}
+    if not is_plain_lasso and problem.width > 1 and chain.suits(problem):
+        return chain.ChainEngine(problem)
+    if _free_variables(problem) > _MOST_FREE_VARIABLES:
+        return None
+    if isinstance(problem.penalty.function, Squares):
+        return _rebuilding(problem, tol)
+    from cvxreg.solvers.lasso.engine import LassoEngine
+
+    # The other forms magnify a miss in the gradient, by lam·t over the loss.
+    return LassoEngine(problem, min(tol, 1e-9) / 20 if problem.level.form == "lam" else 0.0)
+
+
+def _rebuilding(problem: Problem, tol: float) -> Engine | None:
+    def solve_one(penalised: Problem, last: Candidate | None) -> Candidate:
+        from cvxreg.solvers.lasso.engine import LassoEngine
+        from cvxreg.solvers.tikhonov.engine import TikhonovEngine
+
+        lam = penalised.level.value
+        if all(isinstance(term.function, Squares) for term in penalised.terms):
+            return TikhonovEngine(penalised, one_level=True).solve(lam)
+        return LassoEngine(penalised, 0.0, None if last is None else last.w).solve(lam)
+
+    return (
+        Rebuilding(problem, solve_one) if _free_variables(problem) <= _MOST_FREE_VARIABLES else None
+    )
+
+
+def _free_variables(problem: Problem) -> int:
+    """About how many variables the LASSO engine would have to keep free."""
+    kinked = [term for term in problem.terms[1:] if not isinstance(term.function, Squares)]
+    on_w = [term for term in kinked if term.matrix is None]
+    norms = sum(isinstance(term.function, Absolute) for term in on_w)
+    tied = sum(term.rows for term in kinked if term.matrix is not None)
+    # One L1 term on w holds most of it at a kink; each further one is tied like any other rows.
+    return tied + abs(norms - 1) * problem.loss.width if kinked else 0

@@ -1,0 +1,83 @@
+"""Proofs that a problem has no solution: each is a certified bound on an easier problem."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from cvxreg.arrays import widen
+from cvxreg.certificate import Certificate
+from cvxreg.formulation.functions import Interval, Squares
+from cvxreg.formulation.problem import LOSS, Level, Problem
+from cvxreg.formulation.scaling import Scaled
+from cvxreg.formulation.term import Term
+
+# Returns the best certificate that it can find for a problem, or None.
+Prover = Callable[[Problem], Certificate | None]
+
+
+def constraints_conflict(problem: Problem, prove: Prover) -> bool:
+    """Whether even the least total miss of the constraints, level aside, is proved positive."""
+    if not any(term.is_constraint for term in problem.extras):
+        return False
+    scaled = Scaled(problem.at("lam", 0.0))
+    sets = [term for term in scaled.terms if term.is_constraint]
+    rows = sum(term.rows for term in sets)
+    misses = sparse.eye_array(rows, rows + scaled.width, k=scaled.width, format="csr")
+    starts = np.cumsum([0, *(term.rows for term in sets)])
+    relaxed = [
+        replace(
+            term, matrix=widen(term.matrix, misses.shape[1]) + misses[start : start + term.rows]
+        )
+        for term, start in zip(sets, starts, strict=False)
+    ]
+    loss = Term(Squares(np.ones(rows)), misses)
+    certificate = prove(Problem(loss, _ignored(loss), tuple(relaxed), conic=problem.conic))
+    return certificate is not None and _floor(certificate) > 1e-26
+
+
+def least_level(problem: Problem, prove: Prover) -> float | None:
+    """The least t or residual that the constraints permit, if the level is proved to be below it."""
+    level = problem.level
+    if level.bounded is None:
+        return None
+    sets = tuple(term for term in problem.extras if term.is_constraint)
+    if level.bounded == LOSS:
+        least = replace(problem, extras=sets, constant=0.0, level=Level("lam", 0.0))
+    elif sets and problem.penalty.total_weight:
+        least = Problem(problem.penalty, _ignored(problem.penalty), sets, conic=problem.conic)
+    else:
+        return None
+    certificate = prove(least)
+    if certificate is None or not _floor(certificate) > level.bound * (1 + 1e-12):
+        return None
+    return float(certificate.objective ** (0.5 if level.bounded == LOSS else 1))
+
+
+def is_unbounded(problem: Problem, prove: Prover) -> bool:
+    """Whether the problem is feasible and has a feasible direction of endless descent."""
+    if problem.is_bounded_below:
+        return False
+    scaled = Scaled(problem)
+    slopes = []
+    for position, term in enumerate(scaled.terms):
+        function = term.function
+        held = position == scaled.bounded
+        far = Interval.zero(function.weights) if held else function.recession()
+        slopes.append(Term(far, sparse.csr_array(term.matrix)))
+    length = Term(Squares(np.ones(scaled.width)))
+    descent = prove(Problem(length, _ignored(length), tuple(slopes), conic=problem.conic))
+    if descent is None or not descent.ok or descent.objective > -1e-16:
+        return False
+    sets = tuple(term for term in problem.extras if term.is_constraint)
+    feasible = prove(replace(problem, extras=sets))
+    return feasible is not None and feasible.verdict != "violated"
+
+
+def _ignored(like: Term) -> Term:
+    return Term(Squares(np.zeros(like.width)))
+
+
+def _floor(certificate: Certificate) -> float:
+    return certificate.lower_bound - certificate.allowance

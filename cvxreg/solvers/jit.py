@@ -1,0 +1,21 @@
+"""Compiled kernels. Only the engines import this, so `import cvxreg` does not load Numba.
+
+A kernel calls helpers from its own file only: Numba's cache does not notice changes elsewhere.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+
+# Sums may be reordered, so that they vectorise; infinities keep their meaning.
+_OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+
+
+def kernel(function: Kernel) -> Kernel:
+    try:
+        return cast(Kernel, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # no cache folder is writable
+        return cast(Kernel, numba.njit(**_OPTIONS)(function))

@@ -1,0 +1,221 @@
+"""The LASSO engine: an inner solver on a growing set of columns, checked against all of them.
+
+The residual is updated by each step and never recomputed from w. Every round is then a step of
+iterative refinement, and the residual is a dual point that is accurate however small lam is.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from cvxreg.arrays import EPS, Array, norm, reciprocal
+from cvxreg.formulation.problem import Candidate, Problem
+from cvxreg.solvers.design import Design
+from cvxreg.solvers.lasso.active_set import KINK, WEIGHT, ActiveSet, gains
+from cvxreg.solvers.lasso.descent import Descent
+from cvxreg.solvers.lasso.split import Split
+from cvxreg.solvers.levels import Engine, StalledError, typical_lam
+
+_FIRST_COLUMNS = 64
+# A far lam is approached in stages, which keeps wrong columns out of the working set.
+_STAGE_RATIO = 0.4
+# Levels of a path that are checked against all columns with one matrix product.
+_LEVELS_AT_ONCE = 10
+_ROUNDS = 200
+
+
+class LassoEngine(Engine):
+    """`precision` is the share of a variable's cost by which it may miss optimality."""
+
+    def __init__(self, problem: Problem, precision: float, start: Array | None = None) -> None:
+        self.split = split = Split(problem)
+        self.least_squares, self.profile = split.least_squares, split.profile
+        self.design, self.precision = self.least_squares.design, precision
+        self.w = split.start.copy()
+        if start is not None:
+            self.w[: len(start)] = start
+        self.residual = self.least_squares.target.copy()
+        if self.w.any():
+            self.residual -= self.design.dot(self.w)
+        self.least_squares.centre(self.residual)
+        self.gradient = self.design.tdot(self.residual)
+        self.lam = math.inf if start is None else 0.0
+
+        self.index = np.empty(0, dtype=np.int64)
+        self.columns: Design | None = None
+        self.inner: ActiveSet | Descent = ActiveSet()
+        self._inverse_norms = reciprocal(self.least_squares.norms)
+        self._inverse_weights = reciprocal(self.profile[WEIGHT])
+        self._target_size = norm(self.least_squares.target)
+        self._is_plain = split.ties is None and bool(self.profile[WEIGHT].all())
+
+    def solve(self, lam: float) -> Candidate:
+        stage = min(self.lam, self._critical_lam())
+        # Until a first step is made, the residual may still hold the rounding of the last one.
+        size = max(norm(self.residual), self._target_size if lam == 0 else 0.0)
+        for _ in range(_ROUNDS):
+            whole = len(self.index) == len(self.w)
+            stage = (
+                lam if whole or stage < 1e-6 * self.lam_scale else max(lam, _STAGE_RATIO * stage)
+            )
+            slack = self._slack(stage, size)
+            excess = gains(self.gradient, self.w, self.profile, stage) - slack
+            if excess.max() > 0:
+                self._grow(excess)
+                self._step(stage, slack)
+            elif stage == lam and not self._update_multipliers():
+                break
+            size = norm(self.residual)
+            if lam == 0 and size <= EPS * (
+                self._target_size + self.least_squares.raw_norms @ np.abs(self.w)
+            ):
+                break
+        else:
+            raise StalledError
+        self.lam = lam
+        return self.split.candidate(self.w, self.residual, self.gradient, lam)
+
+    @property
+    def lam_scale(self) -> float:
+        return (
+            2 * self._target_size * float((self.least_squares.norms * self._inverse_weights).max())
+        )
+
+    def top(self) -> Candidate | None:
+        if self.split.ties is not None:
+            return None
+        if self.lam < math.inf or not self._is_plain:
+            # No penalised column can enter at this lam: the residual only shrinks from the start.
+            start = norm(self.least_squares.target - self.design.dot(self.split.start))
+            self.solve(4 * start * float((self.least_squares.norms * self._inverse_weights).max()))
+        self.lam = self._critical_lam()
+        return self.split.candidate(self.w, self.residual, self.gradient, self.lam)
+
+    def first_guess(self, problem: Problem) -> float:
+        return 0.5 * self._critical_lam() or typical_lam(problem)
+
+    def sweep(self, lams: Sequence[float]) -> Iterator[Candidate]:
+        position, trend = 0, np.zeros(len(self.w))
+        while position < len(lams):
+            lam, gradient = self.lam, self.gradient
+            batch = [
+                x for x in lams[position : position + _LEVELS_AT_ONCE] if x > _STAGE_RATIO * lam
+            ]
+            batched = self._is_plain and isinstance(self.inner, ActiveSet) and batch
+            found = self._solve_batch(batch, trend) if batched else [self.solve(lams[position])]
+            if self.lam < lam < math.inf:
+                trend = (self.gradient - gradient) / (self.lam - lam)
+            position += len(found)
+            yield from found
+
+    def _solve_batch(self, lams: list[float], trend: Array) -> list[Candidate]:
+        """Solve the levels on the working set, and redo those that a column outside it spoils."""
+        # Columns come in if the gradient's trend takes them close to entering.
+        ahead = self.gradient + (lams[-1] - self.lam) * trend
+        wanted = gains(ahead, self.w, self.profile, 0.85 * lams[-1])
+        found: dict[float, Candidate] = {}
+        for _ in range(_ROUNDS):
+            self._grow(wanted, generous=True)
+            pending = sorted({lam for lam in lams if lam not in found}, reverse=True)
+            if not isinstance(self.inner, ActiveSet) or self.columns is None:
+                return [found.get(lam) or self.solve(lam) for lam in lams]
+            w, gradient, profile = self._on_working_set()
+            ws, steps = np.tile(self.w, (len(pending), 1)), np.zeros((len(pending), len(w)))
+            slacks = [self._slack(lam, norm(self.residual)) for lam in pending]
+            for i, lam in enumerate(pending):
+                steps[i] = self.inner.settle(
+                    gradient, w, profile, lam, slacks[i][self.index], self.residual
+                )
+                ws[i, self.index] = w
+            residuals = self.residual - self.columns.dot(steps.cumsum(axis=0))
+            self.least_squares.centre(residuals)
+            gradients = self.design.tdot(residuals)
+            self.w, self.residual, self.gradient, self.lam = (
+                ws[-1],
+                residuals[-1],
+                gradients[-1],
+                pending[-1],
+            )
+
+            wanted = np.full(len(self.w), -np.inf)
+            for i, lam in enumerate(pending):
+                excess = gains(gradients[i], ws[i], self.profile, lam) - slacks[i]
+                excess[self.index] = -np.inf
+                if excess.max() > 0:
+                    wanted = np.maximum(wanted, excess + 0.02 * lam * self.profile[WEIGHT])
+                else:
+                    found[lam] = self.split.candidate(ws[i], residuals[i], gradients[i], lam)
+            if all(lam in found for lam in lams):
+                return [found[lam] for lam in lams]
+        raise StalledError
+
+    def _critical_lam(self) -> float:
+        """The lam at which the first penalised column wants to leave its kink."""
+        pulls = np.maximum(gains(self.gradient, self.w, self.profile, 0.0), 0)
+        return 2 * float((pulls * self._inverse_weights).max())
+
+    def _slack(self, lam: float, size: float) -> Array:
+        """For each variable, the gain that is too small to pursue."""
+        least_squares, ties = self.least_squares, self.split.ties
+        slack = (0.5 * self.precision * lam) * self.profile[WEIGHT]
+        slack += (8 * EPS * size) * least_squares.raw_norms
+        if ties is not None:
+            tie_size = norm(self.residual[-ties.shape[0] :])
+            slack += 8 * EPS * (tie_size + 0.01 * size) * least_squares.norms
+        return slack
+
+    def _on_working_set(self) -> tuple[Array, Array, Array]:
+        return self.w[self.index], self.gradient[self.index], self._working_profile
+
+    def _step(self, lam: float, slack: Array) -> None:
+        assert self.columns is not None
+        w, gradient, profile = self._on_working_set()
+        step = self.inner.settle(gradient, w, profile, lam, slack[self.index], self.residual.copy())
+        self.w[self.index] = w
+        self.residual = self.residual - self.columns.dot(step)
+        self.least_squares.centre(self.residual)
+        self.gradient = self.design.tdot(self.residual)
+
+    def _update_multipliers(self) -> bool:
+        """The ties' residuals are their multipliers: each moves by its tie's miss."""
+        misses = self.split.tie_misses(self.w)
+        if misses is None:
+            return False
+        self.residual[-len(misses) :] += misses
+        self.gradient = self.gradient + misses @ self.split.ties
+        return True
+
+    def _grow(self, excess: Array, generous: bool = False) -> None:
+        """Add the columns of the greatest positive excess to the working set."""
+        (rows, width), known = self.design.shape, len(self.index)
+        if known == width:
+            return
+        scores = np.maximum(excess, 0) * self._inverse_norms
+        scores[self.index] = 0
+        new = np.flatnonzero(scores > 0)
+        if not new.size:
+            return
+        support = np.count_nonzero(self.w != self.profile[KINK])
+        room = max(_FIRST_COLUMNS, support) * (4 if generous or self.design.is_sparse else 1)
+        if len(new) > room:
+            new = new[np.argpartition(-scores[new], room)[:room]]
+            new.sort()
+        if width <= _FIRST_COLUMNS or (width <= rows and known + len(new) > 0.4 * width):
+            # From here on, the Gram matrix of all columns is cheaper than a copy of most.
+            self.inner.renumber(self.index)
+            self.index, self.columns = np.arange(width), self.design
+        else:
+            self.index, self.columns = (
+                np.append(self.index, new),
+                self.design.take(new, self.columns),
+            )
+        if self.design.is_sparse and _too_wide_for_gram(self.columns):
+            self.inner = Descent()
+        self.inner.extend(self.columns)
+        self._working_profile = np.ascontiguousarray(self.profile[:, self.index])
+
+
+def _too_wide_for_gram(columns: Design) -> bool:
+    width = columns.shape[1]
+    return width > 6000 or (width > 600 and width**2 > 10 * columns.uncentred[0].nnz)

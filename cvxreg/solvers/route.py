@@ -1,0 +1,149 @@
+"""Choose the algorithms for a problem, and return only what the certificate accepts."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from cvxreg.certificate import SOLVE_TOL, Certificate, certify
+from cvxreg.errors import InfeasibleError, InputError, NotCertifiedError, UnboundedError
+from cvxreg.formulation.problem import PENALTY, Candidate, Problem
+from cvxreg.solution import Solution
+from cvxreg.solvers import evidence
+from cvxreg.solvers.engines import pick_engine
+from cvxreg.solvers.general.backend import UnsupportedError
+from cvxreg.solvers.general.working_set import general_candidates
+from cvxreg.solvers.levels import Rebuilding, StalledError, at_level
+from cvxreg.solvers.snap import snap
+
+
+class Answer(NamedTuple):
+    candidate: Candidate
+    certificate: Certificate
+
+
+def solve(problem: Problem, tol: float, solver: str | None = None) -> Answer:
+    """The certified answer, or an error that says why there is none."""
+    answer = best_answer(problem, tol, solver)
+    if answer is not None and answer.certificate.ok:
+        return answer
+    raise NotCertifiedError(
+        f"No answer could be certified at tol={tol:g}. The best was "
+        f"{'none' if answer is None else answer.certificate}. The problem may be too "
+        "ill-conditioned for float64: try a larger tol, or more regularisation.",
+        None if answer is None else Solution.of(problem, *answer),
+    )
+
+
+def best_answer(problem: Problem, tol: float, solver: str | None = None) -> Answer | None:
+    """The first certified answer, else the best. Raises if there is proof that none exists."""
+    best = None
+    for stage, candidates in enumerate(_stages(problem, tol, solver)):
+        best = first_certified(problem, candidates, tol, best)
+        if best is not None and best.certificate.ok:
+            break
+        if stage == 0:
+            _raise_if_unsolvable(problem)
+    return best
+
+
+def first_certified(
+    problem: Problem, candidates: Iterable[Candidate], tol: float, best: Answer | None = None
+) -> Answer | None:
+    """The first of the candidates that is certified; else the best of them and `best`."""
+    for found in candidates:
+        raw = _with_lam_at_zero(problem, found)
+        snapped = snap(problem, raw)
+        for candidate in (raw,) if snapped is raw else (snapped, raw):
+            answer = Answer(candidate, certify(problem, candidate, tol))
+            if answer.certificate.ok:
+                return answer
+            best = answer if best is None else min(best, answer, key=_shortfall)
+    return best
+
+
+def constraints_conflict(problem: Problem) -> bool:
+    return evidence.constraints_conflict(problem, _prove)
+
+
+def least_level(problem: Problem) -> float | None:
+    return evidence.least_level(problem, _prove)
+
+
+def _stages(problem: Problem, tol: float, solver: str | None) -> Iterator[Iterator[Candidate]]:
+    if solver is not None:
+        yield _forced(problem, solver)
+        yield _penalty_free(problem, solver)
+        return
+    if (engine := pick_engine(problem, tol)) is not None:
+        yield at_level(problem, engine)
+    yield general_candidates(problem, "CLARABEL")
+    yield _penalty_free(problem, None)
+    yield general_candidates(problem, "SCS")
+
+
+def _penalty_free(problem: Problem, solver: str | None) -> Iterator[Candidate]:
+    """A generous residual is met at R(w) = 0, which no relative tolerance can approach."""
+    if problem.level.form == "residual" and (answer := _search(problem.at("t", 0.0), solver)):
+        yield answer.candidate
+
+
+def _forced(problem: Problem, solver: str) -> Iterator[Candidate]:
+    def solve_one(penalised: Problem, _: Candidate | None) -> Candidate:
+        answer = first_certified(penalised, general_candidates(penalised, solver), SOLVE_TOL)
+        if answer is None:
+            raise StalledError
+        return answer.candidate
+
+    try:
+        with suppress(UnsupportedError):
+            yield from general_candidates(problem, solver)
+            return
+        # A QP solver cannot bound a sum of squares, but it can solve for each lam in turn.
+        yield from at_level(problem, Rebuilding(problem, solve_one))
+    except UnsupportedError:
+        raise InputError(
+            f"solver is {solver!r}, which cannot solve this kind of problem. "
+            "Pass solver='CLARABEL', or leave it out."
+        ) from None
+
+
+def _raise_if_unsolvable(problem: Problem) -> None:
+    if constraints_conflict(problem):
+        raise InfeasibleError("The constraints cannot all hold.")
+    if (least := least_level(problem)) is not None:
+        form, value = problem.level
+        raise InfeasibleError(
+            f"{form}={value:.10g} cannot be met: the least possible is {least:.10g}.",
+            (f"{form}={value:.10g}",),
+        )
+    if evidence.is_unbounded(problem, _prove):
+        raise UnboundedError(
+            "The objective falls without limit along a feasible direction. "
+            "Add a constraint or a stronger penalty."
+        )
+
+
+def _search(problem: Problem, solver: str | None = None) -> Answer | None:
+    candidates = itertools.chain.from_iterable(_stages(problem, SOLVE_TOL, solver))
+    return first_certified(problem, candidates, SOLVE_TOL)
+
+
+def _prove(problem: Problem) -> Certificate | None:
+    answer = _search(problem)
+    return None if answer is None else answer.certificate
+
+
+def _with_lam_at_zero(problem: Problem, candidate: Candidate) -> Candidate:
+    """Under a norm, t = 0 has a finite multiplier, which the dual of the pinned penalty gives."""
+    penalty = problem.penalty.function
+    if problem.level == ("t", 0) and penalty.sparsifies and math.isinf(candidate.lam):
+        return replace(candidate, lam=penalty.gauge(candidate.duals[PENALTY]))
+    return candidate
+
+
+def _shortfall(answer: Answer) -> tuple[float, float, float]:
+    certificate = answer.certificate
+    return max(certificate.violation, certificate.tol), certificate.gap, certificate.objective

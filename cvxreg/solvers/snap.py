@@ -1,0 +1,48 @@
+"""Exact zeros and exact bounds, in place of values that miss them by rounding."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cvxreg.arrays import Array
+from cvxreg.formulation.functions import Interval
+from cvxreg.formulation.problem import Candidate, Problem
+from cvxreg.formulation.term import Term
+
+# A coefficient whose effect on the fit is below this share of the largest one is rounding noise.
+_NOISE = 2e-13
+
+
+def snap(problem: Problem, candidate: Candidate) -> Candidate:
+    """The candidate with such values moved onto their kink or bound; itself if there are none."""
+    problem = problem.hardened()
+    loss, w = problem.loss, candidate.w
+    kinked = [t for t in problem.terms if t.function.sparsifies or isinstance(t.function, Interval)]
+    if not kinked:
+        return candidate
+    size = max(loss.spread, float((loss.column_scales * np.abs(w[: loss.width])).max()))
+    reach = _NOISE * size / loss.column_scales
+    snapped = w.copy()
+    for term in kinked:
+        for columns, values in _breakpoints(term, loss.width):
+            near = np.abs(w[columns] - values) <= reach[columns]
+            snapped[columns[near]] = values[near] + 0.0
+    if problem.box is not None:
+        snapped[: loss.width] = problem.box[1].project(snapped[: loss.width])
+    return replace(candidate, w=snapped) if (snapped != w).any() else candidate
+
+
+def _breakpoints(term: Term, width: int) -> list[tuple[Array, Array]]:
+    """The columns and values at which rows that read a single coefficient have a kink."""
+    if term.is_dense or term.intercept:
+        return []
+    function, slopes = term.function, np.ones(1)
+    if term.matrix is None:
+        rows = columns = np.arange(term.rows)
+    else:
+        matrix = term.matrix.tocsr()
+        rows = np.flatnonzero(np.diff(matrix.indptr) == 1)
+        rows = rows[matrix.indices[matrix.indptr[rows]] < width]
+        columns, slopes = matrix.indices[matrix.indptr[rows]], matrix.data[matrix.indptr[rows]]
+    sides = [function.lower[rows], function.upper[rows]] if isinstance(function, Interval) else [0]
+    return [(columns, (term.target[rows] + side) / slopes) for side in sides]

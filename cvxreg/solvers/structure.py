@@ -1,0 +1,15 @@
+"""Tests of a problem's structure that need no compiled code."""
+
+import numpy as np
+
+from cvxreg.formulation.term import Term
+
+
+def is_staircase(term: Term) -> bool:
+    """Whether each row starts to the right of the one above, so that the rows are independent."""
+    if term.matrix is None:
+        return True
+    if term.is_dense or term.matrix.format != "csr" or not np.diff(term.matrix.indptr).all():
+        return False
+    starts = np.minimum.reduceat(term.matrix.indices, term.matrix.indptr[:-1])
+    return bool((np.diff(starts) > 0).all())

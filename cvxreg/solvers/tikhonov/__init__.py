@@ -1,0 +1,1 @@
+"""The engine for ridge and Tikhonov problems without constraints."""

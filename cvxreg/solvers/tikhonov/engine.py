@@ -1,0 +1,138 @@
+"""Ridge and Tikhonov: a factorisation that suits the structure, refined against the data.
+
+Every factorisation only preconditions conjugate gradients on the stacked least-squares problem.
+A good one converges in a step or two; one that does not gives way to the next.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from cvxreg.arrays import EPS, Array
+from cvxreg.formulation.problem import PENALTY, Candidate, Problem
+from cvxreg.solvers import banded
+from cvxreg.solvers.design import LeastSquares, squares_dual, weighted_rows
+from cvxreg.solvers.levels import Engine, StalledError
+from cvxreg.solvers.tikhonov.dense import Cholesky, StackedSVD
+from cvxreg.solvers.tikhonov.sparse import Banded, Diagonal, SparseLU
+from cvxreg.solvers.tikhonov.spectral import Spectral, StandardForm
+from cvxreg.solvers.tikhonov.system import Factorisation, System
+
+# The largest side of a dense matrix that is made for sparse data, or for an unstructured D.
+_DENSE_SIDE = 2500
+
+
+class TikhonovEngine(Engine):
+    def __init__(self, problem: Problem, one_level: bool) -> None:
+        self.problem = problem
+        self.least_squares = LeastSquares(problem, range(2, len(problem.terms)))
+        D, self._target = weighted_rows(problem.penalty)
+        self.system = System(self.least_squares, D, problem.penalty)
+        self._one_level = one_level
+        self._built: dict[type[Factorisation], Factorisation] = {}
+        self._failed: set[type[Factorisation]] = set()
+
+    def solve(self, lam: float) -> Candidate:
+        candidate = None
+        for kind in self._ladder(lam):
+            if kind in self._failed:
+                continue
+            try:
+                if kind not in self._built:
+                    self._built[kind] = kind(self.system)
+                candidate, converged = self._refine(self._built[kind], lam)
+            except np.linalg.LinAlgError:
+                continue
+            if converged:
+                return candidate
+            if kind is Diagonal:
+                self._failed.add(kind)
+        if candidate is None:
+            raise StalledError
+        return candidate
+
+    def top(self) -> Candidate | None:
+        if not self._has_standard_form:
+            return None
+        form = StandardForm(self.system)
+        w, residual = form.best_unpenalised(self.least_squares.target, self._target)
+        self.least_squares.centre(residual)
+        duals = self.least_squares.duals(residual)
+        pull = form.penalty_dual(self.system.design.tdot(residual))
+        duals[PENALTY] = squares_dual(self.problem.penalty, -pull)
+        return Candidate(w, self.least_squares.intercept(w), math.inf, duals, Spectral.name)
+
+    def _ladder(self, lam: float) -> list[type[Factorisation]]:
+        """The factorisations that suit the structure, the fastest first."""
+        design = self.system.design
+        rows, width = design.shape
+        if self._is_banded:
+            return [Banded]
+        is_ridge = self.problem.penalty.matrix is None
+        if design.is_sparse and (min(rows, width) if is_ridge else width) > _DENSE_SIDE:
+            return [Diagonal, SparseLU]
+        ladder: list[type[Factorisation]] = [Spectral] if self._has_standard_form else []
+        if width <= rows and (self._one_level or lam == 0):
+            ladder.insert(0, Cholesky)
+        if width <= max(rows, _DENSE_SIDE):
+            return [*ladder, StackedSVD]
+        return [*ladder, SparseLU]
+
+    @cached_property
+    def _is_banded(self) -> bool:
+        design = self.system.design
+        return design.is_sparse and all(
+            banded.bandwidth(matrix) <= min(banded.WIDEST_BAND, max(design.shape[1] // 4, 8))
+            for matrix in (design.X, design.extra, self.system.D)
+            if sparse.issparse(matrix)
+        )
+
+    @cached_property
+    def _has_standard_form(self) -> bool:
+        D = self.system.D
+        return D.shape[1] <= _DENSE_SIDE or banded.bandwidth(D) <= banded.WIDEST_BAND
+
+    def _refine(self, factorisation: Factorisation, lam: float) -> tuple[Candidate, bool]:
+        """Preconditioned CGLS. The residuals are updated, never recomputed: they are the duals."""
+        design, D = self.system.design, self.system.D
+        inverse: Callable[[Array], Array] = factorisation.inverse(lam)
+        w, residual, miss = (
+            np.zeros(design.shape[1]),
+            self.least_squares.target.copy(),
+            self._target.copy(),
+        )
+        if self.problem.penalty.offset is not None:
+            w = self.system.whitening.centre(self._target) if self._has_standard_form else w
+            residual, miss = residual - design.dot(w), miss - D @ w
+        norms = np.sqrt(self.least_squares.raw_norms**2 + lam * self.problem.penalty.column_squares)
+        search, energy, first, converged = w, math.inf, 0.0, False
+        for step in range(factorisation.steps + 1):
+            self.least_squares.centre(residual)
+            gradient = design.tdot(residual)
+            gradient += lam * (self.system.D_transposed @ miss)
+            size = math.sqrt(residual @ residual + lam * (miss @ miss))
+            first = max(first, size)
+            converged = size <= EPS * first or bool(
+                (np.abs(gradient) <= (8 * EPS * size) * norms).all()
+            )
+            if converged or step == factorisation.steps:
+                break
+            direction = inverse(gradient)
+            previous, energy = energy, direction @ gradient
+            search = direction + (energy / previous) * search if step else direction
+            fit, bend = design.dot(search), D @ search
+            curvature = fit @ fit + lam * (bend @ bend)
+            if not (energy > 0 and 0 < curvature < math.inf):
+                break
+            length = (search @ gradient) / curvature
+            w = w + length * search
+            residual -= length * fit
+            miss -= length * bend
+        duals = self.least_squares.duals(residual)
+        duals[PENALTY] = squares_dual(self.problem.penalty, lam * miss)
+        return Candidate(
+            w, self.least_squares.intercept(w), lam, duals, factorisation.name
+        ), converged

@@ -1,0 +1,119 @@
+"""One singular value decomposition that serves every lam, for tall or wide data and any D."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import linalg
+
+from cvxreg.arrays import EPS, Array, reciprocal
+from cvxreg.formulation.term import BLOCK_ENTRIES
+from cvxreg.solvers.design import Design
+from cvxreg.solvers.tikhonov.system import Factorisation, Inverse, System
+
+
+class StandardForm:
+    """The problem as a plain ridge in v, with the null space of D fitted without penalty.
+
+    The rows of `free` span the part of that null space that the data see, and their fits
+    `free_fits` are orthonormal.
+    """
+
+    def __init__(self, system: System, data: Design | None = None) -> None:
+        self.system, self.whitening = system, system.whitening
+        self.data = system.design if data is None else data
+        basis = self.whitening.null_space()
+        if len(basis) and not self.whitening.is_diagonal:
+            basis = np.linalg.qr(basis.T)[0].T
+        # Measured against the uncentred data, a fit that is mere rounding stays negligible.
+        basis = basis * reciprocal(np.sqrt(basis**2 @ system.least_squares.raw_norms**2))[:, None]
+        mixes, sizes, fits = np.linalg.svd(self.data.dot(basis), full_matrices=False)
+        seen = sizes > 64 * EPS
+        self.free, self.free_fits = (mixes[:, seen] / sizes[seen]).T @ basis, fits[seen]
+        self._free_pulls = self.data.tdot(self.free_fits)
+
+    def lift(self, v: Array) -> Array:
+        """The w for v, with the free part that best offsets its fit."""
+        w = self.whitening.apply(v)
+        return np.asarray(w - (self._free_pulls @ w) @ self.free)
+
+    def lower(self, g: Array) -> Array:
+        """The transpose of `lift`."""
+        return self.whitening.transposed(g - (self.free @ g) @ self._free_pulls)
+
+    def column_blocks(self) -> Iterator[Array]:
+        """The ridge's matrix, transposed. A diagonal D needs only a block of it at a time."""
+        rows, width = self.data.shape
+        height = max(BLOCK_ENTRIES // rows, 1) if self.whitening.is_diagonal else width
+        for start in range(0, width, height):
+            index = np.arange(start, min(start + height, width))
+            block = np.vstack(list(self.data.take(index).row_blocks()))
+            block *= self.system.least_squares.norms[index] > 0
+            if len(self.free):
+                block -= self.free_fits.T @ (self.free_fits @ block)
+            if self.whitening.is_diagonal:
+                block *= self.whitening.units[index]
+            yield (block if self.whitening.is_diagonal else self.whitening.transposed(block)).T
+
+    def best_unpenalised(self, target: Array, penalty_target: Array) -> tuple[Array, Array]:
+        """The best fit among the w of least penalty, and its residual."""
+        penalty = self.system.penalty
+        w = (
+            penalty.target.copy()
+            if penalty.matrix is None
+            else self.whitening.centre(penalty_target)
+        )
+        residual = target - self.data.dot(w)
+        for _ in range(3):
+            step = (self.free_fits @ residual) @ self.free
+            w, residual = w + step, residual - self.data.dot(step)
+        return w, residual
+
+    def penalty_dual(self, pull: Array) -> Array:
+        """The least u with Dᵀu = pull."""
+        D, u = self.system.D, np.zeros(self.system.D.shape[0])
+        for _ in range(3):
+            u = u + D @ self.whitening.apply(self.whitening.transposed(pull - u @ D))
+        return u
+
+
+class Spectral(Factorisation):
+    name = "svd"
+
+    def __init__(self, system: System) -> None:
+        super().__init__(system)
+        rows, width = system.design.shape
+        self._form = form = StandardForm(system, Design(system.triangle) if rows > width else None)
+        side = form.data.shape[0]
+        gram = np.zeros((side, side))
+        for block in form.column_blocks():
+            gram += block.T @ block
+        squares, vectors = np.linalg.eigh(gram)
+        kept = squares > 1e-9 * squares[-1]
+        # The Gram matrix will do if its only tiny eigenvalues are those known to be 0.
+        centred = system.design.means is not None and rows <= width
+        self._right: Array | None = None
+        if kept.sum() < min(side - len(form.free) - centred, (~form.whitening.free).sum()):
+            right, sizes, _ = linalg.svd(np.vstack(list(form.column_blocks())), full_matrices=False)
+            kept = sizes > 16 * np.sqrt(max(rows, width)) * EPS * sizes[0]
+            squares, self._right = sizes**2, right[:, kept]
+        else:
+            self._left = vectors[:, kept] / np.sqrt(squares[kept])
+        self._squares = squares[kept]
+
+    def inverse(self, lam: float) -> Inverse:
+        form = self._form
+        # Directions that the data do not see matter only through rounding, which a tiny lam
+        # would magnify. Leaving them out gives the solution of least penalty.
+        unseen = 1 / lam if lam > 1e-10 * self._squares.max(initial=0) else 0.0
+        filters = 1 / (self._squares + lam) - unseen
+
+        def apply(g: Array) -> Array:
+            lowered = form.lower(g)
+            if self._right is not None:
+                v = self._right @ (filters * (lowered @ self._right))
+            else:
+                along = filters * (form.data.dot(form.lift(lowered)) @ self._left)
+                v = form.lower(form.data.tdot(self._left @ along))
+            return np.asarray(form.lift(v + unseen * lowered) + (form.free @ g) @ form.free)
+
+        return apply

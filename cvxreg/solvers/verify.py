@@ -1,0 +1,75 @@
+"""Judge somebody else's answer: solve the problem ourselves for the dual point and a rival."""
+
+import math
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import brentq
+
+from cvxreg.arrays import EPS, Array
+from cvxreg.certificate import SOLVE_TOL, Certificate, certify
+from cvxreg.errors import InfeasibleError, UnboundedError
+from cvxreg.formulation.functions import Absolute, Squares
+from cvxreg.formulation.problem import Candidate, Level, Problem
+from cvxreg.formulation.term import Term
+from cvxreg.solvers import route
+
+
+def reference(problem: Problem, tol: float) -> Candidate:
+    """Our best candidate, or one that proves nothing if there is none."""
+    try:
+        answer = route.best_answer(problem, min(tol, SOLVE_TOL))
+    except (InfeasibleError, UnboundedError):
+        answer = None
+    if answer is not None:
+        return answer.candidate
+    duals = [np.zeros(term.rows) for term in problem.terms]
+    return Candidate(np.zeros(problem.width), 0.0, math.nan, duals, "none")
+
+
+def verify(
+    problem: Problem, rival: Candidate, w: Array, intercept: float | None, tol: float
+) -> Certificate:
+    if intercept is None:
+        intercept = best_intercept(problem.loss, w)
+    if problem.width > len(w):
+        w = np.concatenate([w, _other_variables(problem, rival, w)])
+    return certify(problem, rival, tol, (w, intercept))
+
+
+def best_intercept(loss: Term, w: Array) -> float:
+    if not loss.intercept:
+        return 0.0
+    image, function = loss.image(w), loss.function
+    if isinstance(function, Squares):
+        return -float(function.weights @ image) / loss.total_weight
+
+    def slope(intercept: float) -> float:
+        # With a huge step, the dual prox of step·s is the gradient at s.
+        return float(function.dual_prox(1e100 * (image + intercept), 1e100).sum())
+
+    # Past 40 in log-odds, the logistic slope is below rounding.
+    low, high = -image.max() - 40, -image.min() + 40
+    if not slope(low) < 0 < slope(high):
+        return float(low if slope(low) >= 0 else high)
+    return float(brentq(slope, low, high, xtol=1e-300, rtol=4 * EPS, maxiter=500, disp=False))
+
+
+def _other_variables(problem: Problem, rival: Candidate, w: Array) -> Array:
+    """The best values of the variables beyond w.
+
+    A steep penalty holds w in place. Equalities would make an almost feasible w infeasible.
+    """
+    size = max(np.abs(w).max(), np.abs(rival.w[: len(w)]).max()) or 1.0
+    reach = np.maximum(np.abs(w), 1e-3 * size)
+    points = (rival.w, np.concatenate([w, rival.w[len(w) :]]))
+    cost = sum(abs(c) for z in points for c in problem.costs(problem.values(z, rival.intercept)))
+    anchor = Term(Absolute(1e4 * (cost or 1.0) / reach), offset=w)
+    # A loss that is 0 at w gives the variables their units.
+    scale = Term(
+        Squares(np.full(len(w), cost or 1.0)), sparse.diags_array(1 / reach).tocsr(), w / reach
+    )
+    tied = tuple(term for term in problem.extras if term.width > len(w))
+    return reference(Problem(scale, anchor, tied, Level("lam", 1.0), conic=True), SOLVE_TOL).w[
+        len(w) :
+    ]
