@@ -1,0 +1,46 @@
+"""Regularized problems as CVXPY models, solved fast and with a proof on every answer."""
+
+import cvxpy as _cvxpy
+
+from cvxreg import datasets, operators
+from cvxreg.builders import elastic_net, generalized_lasso, group_lasso, lasso, ridge, tikhonov
+from cvxreg.certificate import Certificate
+from cvxreg.comparison import Comparison, Run, compare
+from cvxreg.errors import (
+    CvxregError,
+    InfeasibleError,
+    InputError,
+    NotCertifiedError,
+    UnboundedError,
+)
+from cvxreg.importing import from_cvxpy
+from cvxreg.importing import solve_in_place as _solve_in_place
+from cvxreg.model import Model
+from cvxreg.selection.path import Path
+from cvxreg.solution import Solution
+
+_cvxpy.Problem.register_solve("cvxreg", _solve_in_place)
+
+__all__ = [
+    "Certificate",
+    "Comparison",
+    "CvxregError",
+    "InfeasibleError",
+    "InputError",
+    "Model",
+    "NotCertifiedError",
+    "Path",
+    "Run",
+    "Solution",
+    "UnboundedError",
+    "compare",
+    "datasets",
+    "elastic_net",
+    "from_cvxpy",
+    "generalized_lasso",
+    "group_lasso",
+    "lasso",
+    "operators",
+    "ridge",
+    "tikhonov",
+]

@@ -1,0 +1,177 @@
+"""The builders: arguments in, a Model out.
+
+Every objective is Σᵢ vᵢ·loss(xᵢ·w + b − yᵢ) + lam·R(w), with no ½ and no 1/n. All builders take:
+
+    X               a dense or sparse matrix; None is the identity
+    lam             minimise loss + lam·R(w), or
+    t               minimise the loss subject to R(w) ≤ t, or
+    residual        minimise R(w) subject to √loss ≤ residual
+    intercept       fit an unpenalised b; otherwise b = 0
+    sample_weight   v: 1 by default, 0 allowed, never renormalised
+    penalty_weight  f: likewise, one for each coefficient, row of D or group
+    standardize     penalise sⱼwⱼ, with sⱼ the column's weighted standard deviation (divisor Σv)
+    prior           penalise w − prior in place of w
+    loss            "squared", "huber" (with `delta`), "quantile" (with `tau`) or "logistic"
+"""
+
+import difflib
+from collections.abc import Mapping
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+from scipy import sparse
+
+from cvxreg import inputs
+from cvxreg.arrays import Array, Sparse
+from cvxreg.errors import InputError
+from cvxreg.formulation import functions
+from cvxreg.formulation.problem import Level, Problem
+from cvxreg.formulation.term import Term
+from cvxreg.model import Model
+
+
+class Options(TypedDict, total=False):
+    """The keywords that every builder takes."""
+
+    lam: float | None
+    t: float | None
+    residual: float | None
+    intercept: bool
+    sample_weight: Any
+    penalty_weight: Any
+    standardize: bool
+    prior: Any
+    loss: str
+    delta: float
+    tau: float
+
+
+def lasso(X: Any, y: Any, **options: Unpack[Options]) -> Model:
+    """Minimise Σᵢ vᵢ(xᵢ·w + b − yᵢ)² + lam·Σⱼ fⱼ|wⱼ|."""
+    builder = _Builder(X, y, options)
+    return builder.model(builder.on_w(functions.Absolute))
+
+
+def ridge(X: Any, y: Any, **options: Unpack[Options]) -> Model:
+    """Minimise Σᵢ vᵢ(xᵢ·w + b − yᵢ)² + lam·Σⱼ fⱼwⱼ². At lam = 0, the least-norm minimiser."""
+    builder = _Builder(X, y, options)
+    return builder.model(builder.on_w(functions.Squares))
+
+
+def elastic_net(X: Any, y: Any, *, l2: float, **options: Unpack[Options]) -> Model:
+    """Minimise Σᵢ vᵢ(xᵢ·w + b − yᵢ)² + lam·Σⱼ fⱼ|wⱼ| + l2·‖w‖².
+
+    The last term joins the objective in every form. `standardize` and `prior` apply to it too.
+    """
+    l2, builder = inputs.number("l2", l2), _Builder(X, y, options)
+    fixed = Term(functions.Squares(l2 * builder.scales() ** 2), offset=builder.prior)
+    return builder.model(builder.on_w(functions.Absolute), *([fixed] if l2 else []))
+
+
+def tikhonov(X: Any, y: Any, D: Any, **options: Unpack[Options]) -> Model:
+    """Minimise Σᵢ vᵢ(xᵢ·w + b − yᵢ)² + lam·‖D(w − prior)‖²."""
+    builder = _Builder(X, y, options)
+    return builder.model(builder.on_image(functions.Squares, D))
+
+
+def generalized_lasso(X: Any, y: Any, D: Any, **options: Unpack[Options]) -> Model:
+    """Minimise Σᵢ vᵢ(xᵢ·w + b − yᵢ)² + lam·‖Dw‖₁: the fused lasso, trend filtering, TV."""
+    builder = _Builder(X, y, options)
+    return builder.model(builder.on_image(functions.Absolute, D))
+
+
+def group_lasso(X: Any, y: Any, groups: Any, **options: Unpack[Options]) -> Model:
+    """Minimise Σᵢ vᵢ(xᵢ·w + b − yᵢ)² + lam·Σ_g f_g‖w_g‖₂, with no factor √size.
+
+    `groups` has one label for each column. `penalty_weight` is in sorted label order.
+    """
+    builder = _Builder(X, y, options)
+    members = inputs.labels("groups", groups, builder.width, "column of X")
+    weights = builder.penalty_weights(members.max() + 1, "group")
+    scales = sparse.diags_array(builder.scales(), format="csr") if builder.standardize else None
+    return builder.model(builder.term(functions.GroupNorm(weights[members], members), scales))
+
+
+class _Builder:
+    """The arguments that all builders share, checked."""
+
+    def __init__(self, X: Any, y: Any, options: Mapping[str, Any]) -> None:
+        for name in options.keys() - Options.__optional_keys__:
+            close = difflib.get_close_matches(name, Options.__optional_keys__, 1)
+            known = ", ".join(close or Options.__annotations__)
+            raise InputError(f"{name} is not an argument of this builder. Did you mean {known}?")
+        self.options, given = options, options.get
+        self.level = Level.from_keywords(given("lam"), given("t"), given("residual"))
+        self.standardize = inputs.flag("standardize", given("standardize", False))
+        self.loss = _loss(X, y, options)
+        self.width = self.loss.width
+        self.prior = given("prior")
+        if self.prior is not None:
+            self.prior = inputs.sized_vector("prior", self.prior, self.width, "column of X")
+
+    def model(self, penalty: Term, *fixed: Term) -> Model:
+        return Model(Problem(self.loss, penalty, fixed), self.level)
+
+    def scales(self) -> Array:
+        if not self.standardize:
+            return np.ones(self.width)
+        deviations = self.loss.centred_norms / np.sqrt(self.loss.total_weight)
+        return np.where(deviations > 0, deviations, 1.0)
+
+    def penalty_weights(self, size: int, each: str) -> Array:
+        return inputs.weights("penalty_weight", self.options.get("penalty_weight"), size, each)
+
+    def on_w(self, kind: type[functions.Absolute | functions.Squares]) -> Term:
+        function = kind(self.penalty_weights(self.width, "column of X"))
+        return self.term(function.rescaled(self.scales(), 1) if self.standardize else function)
+
+    def on_image(self, kind: type[functions.Absolute | functions.Squares], D: Any) -> Term:
+        if self.standardize:
+            raise InputError("standardize=True has no meaning with a D. Scale D's columns instead.")
+        D = sparse.csr_array(inputs.matrix("D", D))
+        if D.shape[1] != self.width:
+            raise InputError(
+                f"D has {D.shape[1]} columns but there are {self.width} coefficients. "
+                "Pass one column of D for each column of X."
+            )
+        return self.term(kind(self.penalty_weights(D.shape[0], "row of D")), D)
+
+    def term(self, function: functions.Function, matrix: Sparse | None = None) -> Term:
+        offset = self.prior if self.prior is None or matrix is None else matrix @ self.prior
+        return Term(function, matrix, offset)
+
+
+def _loss(X: Any, y: Any, options: Mapping[str, Any]) -> Term:
+    y = inputs.vector("y", y)
+    if X is not None:
+        X = inputs.matrix("X", X)
+        X = X.tocsc() if sparse.issparse(X) else X
+        if X.shape[0] != len(y):
+            raise InputError(
+                f"y has {len(y)} rows but X has {X.shape[0]}. Pass one response for each row of X."
+            )
+    weights = inputs.weights("sample_weight", options.get("sample_weight"), len(y), "row of X")
+    if not weights.any():
+        raise InputError("sample_weight is 0 for every row. Give at least one row some weight.")
+    intercept = inputs.flag("intercept", options.get("intercept", False))
+    name = options.get("loss", "squared")
+    name = inputs.choice("loss", name, ("squared", "huber", "quantile", "logistic"))
+    for keyword, owner in (("delta", "huber"), ("tau", "quantile")):
+        if keyword in options and name != owner:
+            raise InputError(f"{keyword} was given with loss={name!r}. It needs loss={owner!r}.")
+
+    function: functions.Function = functions.Squares(weights)
+    if name == "huber":
+        function = functions.Huber(
+            weights, inputs.number("delta", options.get("delta", 1.0), positive=True)
+        )
+    elif name == "quantile":
+        tau = inputs.number("tau", options.get("tau", 0.5), positive=True)
+        if tau >= 1:
+            raise InputError(f"tau is {tau:g}. Pass a number between 0 and 1.")
+        function = functions.Quantile(weights, tau)
+    elif name == "logistic":
+        if (other := np.flatnonzero((y != 0) & (y != 1))).size:
+            raise InputError(f"y[{other[0]}] is {y[other[0]]:g}. The logistic loss needs 0 or 1.")
+        return Term(functions.Logistic(weights, y), X, None, intercept)
+    return Term(function, X, y, intercept)

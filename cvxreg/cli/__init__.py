@@ -1,0 +1,24 @@
+"""The `cvxreg` command."""
+
+import sys
+
+import typer
+
+from cvxreg.cli.compare import compare
+from cvxreg.errors import CvxregError, InputError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(compare)
+
+
+@app.callback()
+def _describe() -> None:
+    """Regularized problems, solved with a proof."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="cvxreg")
+    except CvxregError as error:
+        print(f"{type(error).__name__}: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

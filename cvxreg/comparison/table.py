@@ -1,0 +1,129 @@
+"""The result of a comparison, and the forms in which it prints and exports."""
+
+import csv
+import io
+import json
+import math
+import os
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from cvxreg.comparison.run import Run
+from cvxreg.solution import Solution
+
+_FIELDS = (
+    "method", "status", "constraints", "variables", "qp_solves", "seconds", "objective",
+    "distance", "verdict", "bytes",
+)  # fmt: skip
+_HEADINGS = ("method", "constraints", "QP solves", "time", "objective", "distance", "verdict")
+
+
+class Comparison(Mapping[str, Run]):
+    """The runs by method name. `solution` is the certified answer that they are measured against."""
+
+    def __init__(self, runs: Mapping[str, Run], solution: Solution, t: float) -> None:
+        self._runs, self.solution, self.t = dict(runs), solution, t
+
+    def __getitem__(self, method: str) -> Run:
+        return self._runs[method]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._runs)
+
+    def __len__(self) -> int:
+        return len(self._runs)
+
+    def records(self) -> list[dict[str, Any]]:
+        """One dict of plain values for each run."""
+        return [{name: _plain(getattr(run, name)) for name in _FIELDS} for run in self.values()]
+
+    def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
+        """The records as CSV text, also written to `path` if one is given."""
+        text = io.StringIO()
+        writer = csv.DictWriter(text, _FIELDS, lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(self.records())
+        return _saved(text.getvalue(), path)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The records with each run's w, beside the certified answer."""
+        runs = [
+            {**record, "w": None if run.w is None else run.w.tolist(), "intercept": run.intercept}
+            for record, run in zip(self.records(), self.values(), strict=True)
+        ]
+        solution = self.solution
+        answer = {"objective": solution.objective, "lam": solution.lam, "w": solution.w.tolist()}
+        return {"t": self.t, **answer, "intercept": solution.intercept, "runs": runs}
+
+    def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
+        """`to_dict` as JSON text, also written to `path` if one is given."""
+        return _saved(json.dumps(self.to_dict(), indent=2), path)
+
+    def to_frame(self) -> Any:
+        """The records as a pandas DataFrame. It needs pandas."""
+        import pandas
+
+        # Counts beyond 64 bits stay exact as Python integers.
+        frame = pandas.DataFrame(self.records(), dtype=object)
+        small = [n for n in _FIELDS if not any(isinstance(v, int) and v >= 2**63 for v in frame[n])]
+        frame[small] = frame[small].infer_objects()
+        return frame
+
+    def __repr__(self) -> str:
+        rows = [_HEADINGS, *map(_cells, self.values())]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        aligns = "<>>>>><"
+        lines = [
+            "  ".join(
+                f"{cell:{align}{width}}"
+                for cell, align, width in zip(row, aligns, widths, strict=True)
+            )
+            for row in rows
+        ]
+        return "\n".join(line.rstrip() for line in lines)
+
+    def _repr_html_(self) -> str:
+        def line(tag: str, cells: tuple[str, ...]) -> str:
+            return f"<tr>{''.join(f'<{tag}>{cell}</{tag}>' for cell in cells)}</tr>"
+
+        body = "".join(line("td", _cells(run)) for run in self.values())
+        return f"<table><thead>{line('th', _HEADINGS)}</thead><tbody>{body}</tbody></table>"
+
+
+def _cells(run: Run) -> tuple[str, ...]:
+    count = f"{run.constraints:,}" if run.constraints < 10**15 else f"2^{run.variables}"
+    if run.status == "too_large":
+        return run.method, count, "-", "-", "-", "-", f"too_large: needs {_size(run.bytes or 0)}"
+    time = f"{1000 * run.seconds:.1f} ms" if run.seconds < 1 else f"{run.seconds:.2f} s"
+    if run.certificate is None:
+        return run.method, count, str(run.qp_solves), time, "-", "-", run.status
+    verdict = run.certificate.verdict + ("" if run.status == "solved" else f" ({run.status})")
+    return (
+        run.method,
+        count,
+        str(run.qp_solves),
+        time,
+        f"{run.objective:.10g}",
+        f"{run.distance:.1e}",
+        verdict,
+    )
+
+
+def _size(count: int) -> str:
+    power = min(int(math.log10(count)) // 3, 6)
+    return (
+        f"{Decimal(count) / 1000**power:.3g} {('bytes', 'kB', 'MB', 'GB', 'TB', 'PB', 'EB')[power]}"
+    )
+
+
+def _plain(value: Any) -> Any:
+    """Python refuses to print or parse integers of over 4,300 digits; those become text."""
+    return str(Decimal(value)) if isinstance(value, int) and value.bit_length() > 14_000 else value
+
+
+def _saved(text: str, path: str | os.PathLike[str] | None) -> str:
+    if path is not None:
+        Path(path).write_text(text, encoding="utf-8")
+    return text

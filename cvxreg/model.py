@@ -1,0 +1,191 @@
+"""Model: a regularized problem that users extend with CVXPY, solve and verify against."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from cvxreg import inputs
+from cvxreg.certificate import SOLVE_TOL, VERIFY_TOL, Certificate
+from cvxreg.errors import InfeasibleError, InputError
+from cvxreg.formulation.problem import Form, Level, Problem
+from cvxreg.selection import path as paths
+from cvxreg.selection.lam_max import lam_max
+from cvxreg.solution import Solution
+from cvxreg.solvers import route, verify
+from cvxreg.solvers.conflict import name_conflict
+from cvxreg.translation import checks, internals, to_cvxpy
+from cvxreg.translation.additions import Additions, Translation
+
+
+class Model:
+    """A problem in the coefficients `w`. Builders such as `lasso` make one.
+
+    `subject_to`, `plus` and `at` return a new Model that shares `w` and owns a fresh `level`.
+    """
+
+    def __init__(
+        self,
+        base: Problem,
+        level: Level | None,
+        w: cp.Variable | None = None,
+        additions: Additions = Additions(),  # noqa: B008
+        intercept: cp.Variable | None = None,
+    ) -> None:
+        self.w = checks.coefficients(base.loss.width) if w is None else w
+        self._base, self._first_level, self._additions = base, level, additions
+        if base.loss.intercept and intercept is None:
+            intercept = cp.Variable(name="intercept")
+        self._intercept = intercept
+        self._translation: Translation | None = None
+
+    @property
+    def form(self) -> Form:
+        """Which of "lam", "t" and "residual" the level is."""
+        return "lam" if self._first_level is None else self._first_level.form
+
+    @cached_property
+    def level(self) -> cp.Parameter:
+        """The Parameter that holds lam, t or residual. `solve` reads its current value."""
+        value = None if self._first_level is None else self._first_level.value
+        return cp.Parameter(nonneg=True, name=self.form, value=value)
+
+    @cached_property
+    def problem(self) -> cp.Problem:
+        """The model as a CVXPY problem in the user's units: DCP, and DPP in the level."""
+        base, added = self._read_base().at(self.form, 0.0), self._additions
+        return to_cvxpy.state(
+            base, self.w, self._intercept, self.level, added.terms, added.constraints
+        )
+
+    @property
+    def lam_max(self) -> float:
+        """The least lam at which the penalty vanishes; inf if there is none."""
+        return lam_max(self._translate().problem)
+
+    def subject_to(self, *constraints: Any) -> "Model":
+        """Add CVXPY constraints, lists of them, or functions of w that return either."""
+        new = tuple(checks.constraint(item, self.w) for item in self._spread(constraints))
+        added = replace(self._additions, constraints=self._additions.constraints + new)
+        return self._derive(self._read_level(), added)
+
+    def plus(self, *terms: Any) -> "Model":
+        """Add convex scalar terms, or functions of w that return them, to the objective."""
+        new = tuple(checks.term(item, self.w) for item in self._spread(terms))
+        added = replace(self._additions, terms=self._additions.terms + new)
+        return self._derive(self._read_level(), added)
+
+    def at(
+        self, *, lam: float | None = None, t: float | None = None, residual: float | None = None
+    ) -> "Model":
+        """The same model in another form, or at another level."""
+        level = Level.from_keywords(lam, t, residual)
+        if level is None:
+            raise InputError("at got no level. Pass one of lam=, t= and residual=.")
+        return self._derive(level, self._additions)
+
+    def solve(self, solver: str | None = None, *, tol: float = SOLVE_TOL) -> Solution:
+        """The certified minimiser. It is also left in `w.value`, with the constraints' duals.
+
+        `solver` forces a CVXPY solver, such as "OSQP"; `tol` is the relative gap asked for.
+        """
+        tol = inputs.number("tol", tol, positive=True)
+        if solver is not None:
+            solver = inputs.choice("solver", solver, cp.installed_solvers())
+        level, translation = self._require_level(), self._translate()
+        problem = translation.problem.at(*level)
+        try:
+            candidate, certificate = route.solve(problem, tol, solver)
+        except InfeasibleError as error:
+            base = self._read_base().at(*level)
+            raise name_conflict(error, base, self.w, self._additions) from None
+        solution = Solution.of(problem, candidate, certificate)
+        values, duals = translation.answer(candidate)
+        values[self.w] = solution.w
+        if self._intercept is not None:
+            values[self._intercept] = np.full(self._intercept.shape, solution.intercept)
+        for variable, value in values.items():
+            internals.write_value(variable, value.copy())
+            value.flags.writeable = False
+        for constraint, value in duals:
+            internals.write_dual(constraint, value)
+        return replace(solution, values=values)
+
+    def verify(
+        self, w: Any, intercept: float | None = None, tol: float = VERIFY_TOL
+    ) -> Certificate:
+        """The Certificate of anybody's answer. An intercept of None stands for the best one."""
+        tol = inputs.number("tol", tol, positive=True)
+        w = inputs.sized_vector("w", w, self.w.size, "coefficient")
+        if intercept is not None:
+            intercept = float(inputs.sized_vector("intercept", np.ravel(intercept), 1, "model")[0])
+            if intercept and self._intercept is None:
+                raise InputError(
+                    f"intercept is {intercept:g} but the model has none. "
+                    "Build it with intercept=True."
+                )
+        problem = self.plain()
+        return verify.verify(problem, verify.reference(problem, tol), w, intercept, tol)
+
+    def path(self, lams: Any = None, *, knots: bool = False, tol: float = SOLVE_TOL) -> paths.Path:
+        """Certified solutions of the lam form, from the largest lam down.
+
+        `lams` is a list of levels, or how many to take (100 by default). With `knots=True`, a
+        LASSO gives the exact levels at which its support changes; it is linear between them.
+        """
+        tol = inputs.number("tol", tol, positive=True)
+        return paths.trace(self._translate().problem, lams, inputs.flag("knots", knots), tol)
+
+    def plain(self) -> Problem:
+        """The model as the plain data that solvers read, at the Parameters' current values."""
+        return self._translate().problem.at(*self._require_level())
+
+    def __repr__(self) -> str:
+        loss, level, added = self._base.loss, self._read_level(), self._additions
+        return (
+            f"Model({loss.rows} × {loss.width}, "
+            f"{'no level' if level is None else f'{level.form}={level.value:g}'}, "
+            f"{len(added.constraints)} constraints, {len(added.terms)} added terms)"
+        )
+
+    def _derive(self, level: Level | None, additions: Additions) -> "Model":
+        return Model(self._base, level, self.w, additions, self._intercept)
+
+    def _spread(self, items: Iterable[Any]) -> Iterator[Any]:
+        for item in items:
+            if isinstance(item, list | tuple | Iterator):
+                yield from self._spread(item)
+            elif callable(item):
+                yield from self._spread([item(self.w)])
+            else:
+                yield item
+
+    def _read_base(self) -> Problem:
+        return self._base
+
+    def _read_level(self) -> Level | None:
+        if "level" not in vars(self):  # the Parameter is made on first use
+            return self._first_level
+        value = self.level.value
+        return None if value is None else Level(self.form, inputs.number(self.form, value))
+
+    def _require_level(self) -> Level:
+        level = self._read_level()
+        if level is None:
+            raise InputError(
+                "This model has no level. Pass lam=, t= or residual= to the builder or to "
+                "model.at, or trace every lam with model.path()."
+            )
+        return level
+
+    def _translate(self) -> Translation:
+        if self._translation is not None:
+            return self._translation
+        base = self._read_base()
+        translation = Translation(base, self.w, self._additions)
+        if base is self._base and not any(item.parameters() for item in self._additions.items):
+            self._translation = translation
+        return translation
