@@ -9,6 +9,7 @@ import numpy as np
 from cvxreg.arrays import EPS, Array
 from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
+from cvxreg.formulation.scaling import variable_units
 
 # A dual point may miss stationarity by this share of the products that make it up. It is then
 # exactly stationary for data within rounding of the user's.
@@ -89,16 +90,22 @@ class DualPoint:
     def allowance(self, reference: Point) -> float:
         """The gap that rounding can leave at the optimum, for which `reference` stands."""
         problem, loss = self.problem, self.problem.loss
+        noises, is_residual = reference.noises, problem.level.form == "residual"
+        if is_residual:
+            # Rounding in the bound moves w by a share of its natural size, even from 0.
+            sizes = np.maximum(np.abs(reference.w), variable_units(problem, loss.spread) / loss.width)
+            noises = [noises[LOSS], *(term.noise(sizes) for term in problem.terms[1:])]
         floors = []
-        for term, u, noise in zip(problem.terms, self.duals, reference.noises, strict=True):
-            exact = term.matrix is None and term.offset is None and term is not loss
+        for term, u, noise in zip(problem.terms, self.duals, noises, strict=True):
+            exact = term.matrix is None and term.offset is None and not (is_residual or term is loss)
             unproved = term.is_constraint and not self.valid
             floors.append(0.0 if exact or unproved else term.function.allowance(u, noise))
         if (bounded := problem.level.bounded) is not None:
             floors[bounded] += 4 * reference.roundings[bounded]
         # Huge coefficients or multipliers must not buy a huge allowance.
-        if problem.level.form == "residual" or loss.is_constraint:
-            cap = 1e-6 * reference.scale + floors[PENALTY]
+        if is_residual or loss.is_constraint:
+            own = (floor for term, floor in zip(problem.terms[1:], floors[1:], strict=True) if not term.is_constraint)
+            cap = 1e-6 * reference.scale + sum(own)
         else:
             cap = loss.rounding_cap
         return min(self._weighted(floors), cap)

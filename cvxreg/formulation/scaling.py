@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Array, Matrix, dense, reciprocal, scale_rows, widen
+from cvxreg.arrays import Array, Matrix, dense, norm, reciprocal, scale_rows, widen
 from cvxreg.formulation.functions import Interval, Squares
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
 from cvxreg.formulation.term import Term
@@ -16,18 +16,19 @@ class Scaled:
 
     z holds the variables in `columns` (the others are 0) and then the intercept. Dense data are
     centred; columns, rows and the objective are of size 1; tall squares become a triangle.
-    `near`, a rough answer, sets the sizes more closely than the data can.
+    `near`, a rough answer, sets the sizes more closely than the data can. `uniform` gives all
+    coefficients one unit, which suits constraints and penalties that tie them to one another.
     """
 
     def __init__(
-        self, problem: Problem, columns: Array | None = None, near: Candidate | None = None
+        self, problem: Problem, columns: Array | None = None, near: Candidate | None = None, uniform: bool = False
     ) -> None:
         self.stated, self.problem = problem, problem.hardened()
         self.bounded = self.problem.level.bounded
         self.columns = np.arange(problem.width) if columns is None else columns
         loss = problem.loss
         size = _fit_size(problem)
-        self._units = variable_units(problem, size)
+        self._units = variable_units(problem, size, uniform)
         self._intercept_unit = size / math.sqrt(loss.total_weight)
         self._means = np.zeros(problem.width)
         if loss.intercept and loss.is_dense:
@@ -162,10 +163,11 @@ def _fit_size(problem: Problem) -> float:
     return size or math.sqrt(loss.total_weight)
 
 
-def variable_units(problem: Problem, size: float) -> Array:
+def variable_units(problem: Problem, size: float, uniform: bool = False) -> Array:
     """For each variable, the change that moves the fit by `size`."""
     units = np.zeros(problem.width)
-    units[: problem.loss.width] = size / problem.loss.column_scales
+    scales = problem.loss.column_scales
+    units[: len(scales)] = size / (norm(scales) if uniform else scales)
     if units.all():
         return units
     # A variable outside the loss takes its unit from the rows that tie it to known ones.

@@ -26,7 +26,7 @@ def pick_engine(problem: Problem, tol: float, one_level: bool = True) -> Engine 
     from cvxreg.solvers.chain import engine as chain
 
     is_plain_lasso = problem.penalty.matrix is None and kinds == {Absolute}
-    if not is_plain_lasso and problem.width > 1 and chain.suits(problem):
+    if not is_plain_lasso and chain.suits(problem):
         return chain.ChainEngine(problem)
     if _free_variables(problem) > _MOST_FREE_VARIABLES:
         return None

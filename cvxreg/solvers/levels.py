@@ -109,6 +109,8 @@ class _Search:
             if self._surplus(lam) >= 0:
                 yield self._root(low, lam)
                 return
+            if step > 1 and math.isclose(self.values[low], self.values[lam], rel_tol=1e-9):
+                return
 
     def _descend(self, lam: float) -> Iterator[Candidate]:
         first, factor = lam, 0.5 if self.piecewise else 0.1
@@ -119,8 +121,8 @@ class _Search:
                 yield self._root(lam, high)
                 return
             # Follow the secant, with a little overshoot. If it never arrives, the bound may be slack.
-            fall = self.values[high] - self.values[lam]
-            share = (self.values[lam] - self.level.bound) / fall if fall else math.inf
+            before, left = (abs(self.values[x] - self.level.bound) for x in (high, lam))
+            share = left / (before - left) if before > left else math.inf
             aim = 1 - share * ((high / lam) ** self.power - 1)
             if aim > 1e-2:
                 factor = max(0.9 * aim ** (1 / self.power), 0.3) if self.piecewise else 0.1
@@ -165,4 +167,6 @@ class _Search:
 
     def _in_form(self, fit: Candidate) -> Candidate:
         """The residual form's Lagrangian is the penalised one over lam, and so are its duals."""
-        return replace(fit, duals=[u / fit.lam for u in fit.duals]) if self.is_residual else fit
+        if not self.is_residual or fit.lam == 0:
+            return fit
+        return replace(fit, duals=[u / fit.lam for u in fit.duals])

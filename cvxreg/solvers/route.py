@@ -81,6 +81,7 @@ def _stages(problem: Problem, tol: float, solver: str | None) -> Iterator[Iterat
         yield at_level(problem, engine)
     yield general_candidates(problem, "CLARABEL")
     yield _penalty_free(problem, None)
+    yield general_candidates(problem, "CLARABEL", uniform=True)
     yield general_candidates(problem, "SCS")
 
 
@@ -100,6 +101,7 @@ def _forced(problem: Problem, solver: str) -> Iterator[Candidate]:
     try:
         with suppress(UnsupportedError):
             yield from general_candidates(problem, solver)
+            yield from general_candidates(problem, solver, uniform=True)
             return
         # A QP solver cannot bound a sum of squares, but it can solve for each lam in turn.
         yield from at_level(problem, Rebuilding(problem, solve_one))

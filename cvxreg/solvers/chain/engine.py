@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvxreg.arrays import EPS, Array
+from cvxreg.arrays import EPS, Array, reciprocal
 from cvxreg.formulation.functions import Interval, Squares
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
 from cvxreg.formulation.term import Term
@@ -25,16 +25,17 @@ _ROUNDS = 3000
 
 
 def suits(problem: Problem) -> bool:
+    loss = problem.loss
     kinked = [term for term in problem.terms if not isinstance(term.function, Squares)]
-    if len(kinked) != 1 or problem.loss.is_dense or problem.loss.intercept:
+    if len(kinked) != 1 or loss.is_dense or loss.intercept or loss.width < 2:
         return False
     function = kinked[0].function
-    if (
-        isinstance(function, Interval)
-        and (np.isfinite(function.lower) == np.isfinite(function.upper)).any()
-    ):
-        return False
-    narrow = (t.matrix is None or banded.bandwidth(t.matrix) <= 16 for t in problem.terms)
+    if isinstance(function, Interval):
+        sides = np.isfinite(function.lower).astype(int) + np.isfinite(function.upper)
+        if (sides != 1).any():
+            return False
+    widest = min(16, max(loss.width // 4, 4))
+    narrow = (t.matrix is None or banded.bandwidth(t.matrix) <= widest for t in problem.terms)
     return is_staircase(kinked[0]) and all(narrow)
 
 
@@ -70,7 +71,7 @@ class ChainEngine(Engine):
             excess = np.where(self.side == 0, np.maximum(u - high, low - u) - size, 0.0)
             entering = _peaks(excess)
             if not entering.size:
-                return self._candidate(lam, duals)
+                return self._candidate(lam, self._refined(duals, weights, low, high))
             self.side[entering] = np.where(u[entering] > high[entering], 1, -1)
         raise StalledError
 
@@ -81,7 +82,7 @@ class ChainEngine(Engine):
         weights = [1.0] * len(self.problem.terms)
         self.side, self.w = np.zeros(len(limit)), None
         self._descend(weights, -limit, limit)
-        duals = self._duals(weights, -limit, limit)
+        duals = self._refined(self._duals(weights, -limit, limit), weights, -limit, limit)
         return self._candidate(self.kinked.function.gauge(duals[PENALTY]), duals)
 
     def first_guess(self, problem: Problem) -> float:
@@ -105,7 +106,7 @@ class ChainEngine(Engine):
         light = self.pinned_weight / _PINNED**2
         row_weights[-1] += light * (slopes != 0)
         targets[self.own] -= slopes / (2 * light)
-        triangle = self.rows.factor(np.concatenate(row_weights), targets)
+        triangle = self.triangle = self.rows.factor(np.concatenate(row_weights), targets)
         return triangle.solve(triangle.fitted)
 
     def _descend(self, weights: list[float], low: Array, high: Array) -> None:
@@ -139,20 +140,33 @@ class ChainEngine(Engine):
 
     def _duals(self, weights: list[float], low: Array, high: Array) -> list[Array]:
         assert self.w is not None
-        terms = self.problem.terms
-        duals = [np.zeros(0)] * len(terms)
-        pull = np.zeros(len(self.w))
+        duals = [np.zeros(0)] * len(weights)
         for p in self.smooth:
-            duals[p] = (2 * weights[p]) * terms[p].function.weights * terms[p].image(self.w)
-            pull -= terms[p].adjoint(duals[p])
-        free, slopes = (self.side != 0) | (low == high), self._slopes(low, high)
-        u = _substitute(self.rows.starts[self.own], self.rows.windows[self.own], pull)
-        duals[self.position] = np.where(free, slopes, u)
-        return self._balanced(duals, pull)
+            term = self.problem.terms[p]
+            duals[p] = (2 * weights[p]) * term.function.weights * term.image(self.w)
+        self._balance(duals, low, high)
+        return duals
 
-    def _balanced(self, duals: list[Array], pull: Array) -> list[Array]:
-        """Rounding in w leaves the adjoints out of balance. The loss's dual takes that up."""
-        loss = self.problem.loss
+    def _balance(self, duals: list[Array], low: Array, high: Array) -> Array:
+        """Set the kinked term's dual against the smooth ones; return their pull."""
+        pull = -sum(self.problem.terms[p].adjoint(duals[p]) for p in self.smooth)
+        u = _substitute(self.rows.starts[self.own], self.rows.windows[self.own], pull)
+        free = (self.side != 0) | (low == high)
+        duals[self.position] = np.where(free, self._slopes(low, high), u)
+        return np.asarray(pull)
+
+    def _refined(self, duals: list[Array], weights: list[float], low: Array, high: Array) -> list[Array]:
+        """Rounding in w leaves the duals out of balance. Correct them, and leave w as it is."""
+        loss, triangle = self.problem.loss, self.triangle
+        units = reciprocal(triangle.pivots)
+        pull = self._balance(duals, low, high)
+        for _ in range(0 if self.is_fused else 2):
+            miss = pull - self.kinked.adjoint(duals[self.position])
+            step = triangle.solve(units * triangle.solve_transposed(miss))
+            for p in self.smooth:
+                term = self.problem.terms[p]
+                duals[p] = duals[p] + weights[p] * term.function.weights * (term.explicit @ step)
+            pull = self._balance(duals, low, high)
         if loss.matrix is None:
             miss = pull - self.kinked.adjoint(duals[self.position])
             duals[LOSS] = duals[LOSS] + miss * (loss.function.weights > 0)

@@ -17,18 +17,17 @@ _FIRST_SIZE = 100
 _LARGEST_POLISHED_CONE = 3000
 
 
-def general_candidates(problem: Problem, solver: str) -> Iterator[Candidate]:
+def general_candidates(problem: Problem, solver: str, uniform: bool = False) -> Iterator[Candidate]:
     """The solver's answer, polished; last of all, as it came."""
     columns = _WorkingSet(problem)
     while True:
-        rough = backend.run(Scaled(problem, columns.index), solver)
+        rough = backend.run(Scaled(problem, columns.index, uniform=uniform), solver)
         if rough is None:
             if not columns.double():
                 return
         elif not columns.admit(rough, margin=1e-6):
-            for candidate in (
-                polish(Scaled(problem, columns.index, rough), rough) if columns.polishable else ()
-            ):
+            scaled = Scaled(problem, columns.index, rough, uniform)
+            for candidate in polish(scaled, rough) if columns.polishable else ():
                 if columns.admit(candidate, margin=1e-12):
                     break
                 yield columns.completed(candidate)

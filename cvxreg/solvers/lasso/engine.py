@@ -38,6 +38,9 @@ class LassoEngine(Engine):
         self.residual = self.least_squares.target.copy()
         if self.w.any():
             self.residual -= self.design.dot(self.w)
+        if split.ties is not None:
+            # Unmet ties would drown the data's gradient; the first multiplier update brings them in.
+            self.residual[-split.ties.shape[0] :] = 0
         self.least_squares.centre(self.residual)
         self.gradient = self.design.tdot(self.residual)
         self.lam = math.inf if start is None else 0.0
@@ -48,16 +51,17 @@ class LassoEngine(Engine):
         self._inverse_norms = reciprocal(self.least_squares.norms)
         self._inverse_weights = reciprocal(self.profile[WEIGHT])
         self._target_size = norm(self.least_squares.target)
+        self._first_critical_lam = self._critical_lam()
         self._is_plain = split.ties is None and bool(self.profile[WEIGHT].all())
 
     def solve(self, lam: float) -> Candidate:
-        stage = min(self.lam, self._critical_lam())
+        stage = min(self.lam, self._first_critical_lam)
         # Until a first step is made, the residual may still hold the rounding of the last one.
         size = max(norm(self.residual), self._target_size if lam == 0 else 0.0)
         for _ in range(_ROUNDS):
             whole = len(self.index) == len(self.w)
             stage = (
-                lam if whole or stage < 1e-6 * self.lam_scale else max(lam, _STAGE_RATIO * stage)
+                lam if whole or stage < 1e-6 * self._first_critical_lam else max(lam, _STAGE_RATIO * stage)
             )
             slack = self._slack(stage, size)
             excess = gains(self.gradient, self.w, self.profile, stage) - slack
@@ -76,12 +80,6 @@ class LassoEngine(Engine):
         self.lam = lam
         return self.split.candidate(self.w, self.residual, self.gradient, lam)
 
-    @property
-    def lam_scale(self) -> float:
-        return (
-            2 * self._target_size * float((self.least_squares.norms * self._inverse_weights).max())
-        )
-
     def top(self) -> Candidate | None:
         if self.split.ties is not None:
             return None
@@ -93,7 +91,7 @@ class LassoEngine(Engine):
         return self.split.candidate(self.w, self.residual, self.gradient, self.lam)
 
     def first_guess(self, problem: Problem) -> float:
-        return 0.5 * self._critical_lam() or typical_lam(problem)
+        return 0.5 * self._first_critical_lam or typical_lam(problem)
 
     def sweep(self, lams: Sequence[float]) -> Iterator[Candidate]:
         position, trend = 0, np.zeros(len(self.w))
@@ -162,7 +160,7 @@ class LassoEngine(Engine):
         slack += (8 * EPS * size) * least_squares.raw_norms
         if ties is not None:
             tie_size = norm(self.residual[-ties.shape[0] :])
-            slack += 8 * EPS * (tie_size + 0.01 * size) * least_squares.norms
+            slack += 8 * EPS * (tie_size + 1e-3 * size) * least_squares.norms
         return slack
 
     def _on_working_set(self) -> tuple[Array, Array, Array]:

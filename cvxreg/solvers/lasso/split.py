@@ -17,7 +17,7 @@ from cvxreg.solvers.duals import bound_multipliers
 from cvxreg.solvers.lasso.active_set import FIXED, KINK, LOWER, UPPER, WEIGHT
 
 # How much heavier than the data a tie is. Each multiplier update gains about its square.
-_STIFFNESS = 100.0
+_STIFFNESS = 1000.0
 
 
 class Split:
