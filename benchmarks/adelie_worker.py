@@ -12,7 +12,9 @@ folder = Path(sys.argv[1])
 shape, y, alphas, X = (np.fromfile(folder / name) for name in ("shape", "y", "alphas", "data"))
 shape = shape.astype(int)
 if (folder / "indptr").exists():
-    indices, indptr = (np.fromfile(folder / name).astype(np.int32) for name in ("indices", "indptr"))
+    indices, indptr = (
+        np.fromfile(folder / name).astype(np.int32) for name in ("indices", "indptr")
+    )
     X = adelie.matrix.sparse(sparse.csc_matrix((X, indices, indptr), shape=shape))
 else:
     X = X.reshape(shape, order="F")

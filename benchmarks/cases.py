@@ -142,7 +142,9 @@ def cases(files):
         make = partial(lambda shape, rng: data.gaussian(rng, *shape), shape)
         yield from _lasso_rows(name, make, divisors, depth, path_target)
     diabetes = cr.datasets.load("diabetes").standardized()
-    yield from _lasso_rows("diabetes", lambda _: data.centred(diabetes.X, diabetes.y), (20,), 0, 0, 1)
+    yield from _lasso_rows(
+        "diabetes", lambda _: data.centred(diabetes.X, diabetes.y), (20,), 0, 0, 1
+    )
     make = partial(data.sparse_gaussian, n=10_000, k=50_000, density=1e-3)
     yield from _lasso_rows("sparse 10,000 × 50,000", make, (20, 100), 100, 2)
     for file in files:

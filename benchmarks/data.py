@@ -5,7 +5,7 @@ from scipy import signal, sparse
 
 
 def gaussian(rng, n, k, correlation="independent", rho=0.0):
-    """Centred Gaussian X in Fortran order, and y from 50 columns at a signal-to-noise ratio of 3."""
+    """Centred Gaussian X in Fortran order; y from a few columns, at signal-to-noise 3."""
     X = rng.standard_normal((n, k))
     if correlation == "AR":
         X[:, 1:] *= np.sqrt(1 - rho**2)

@@ -23,7 +23,11 @@ cr.lasso(data.X, data.y, lam=1000).solve()
 def measure(rng):
     """Rows of (what, measured, limit)."""
     code = "import cvxpy\nstart = time.perf_counter()\nimport cvxreg"
-    yield "`import cvxreg` after `import cvxpy`", f"{min(_fresh(code) for _ in range(3)):.2f} s", "0.2 s"
+    yield (
+        "`import cvxreg` after `import cvxpy`",
+        f"{min(_fresh(code) for _ in range(3)):.2f} s",
+        "0.2 s",
+    )
     with tempfile.TemporaryDirectory() as cache:
         for what, limit in (("first solve ever", "10 s"), ("first solve of a later process", "")):
             yield what, f"{_fresh(_FIRST_SOLVE, NUMBA_CACHE_DIR=cache):.1f} s", limit
@@ -45,7 +49,9 @@ def measure(rng):
         ("fused lasso", 200_000, _signal(cr.generalized_lasso, 1)),
         ("trend filtering", 20_000, _signal(cr.generalized_lasso, 2)),
     ):
-        small, large = (min(timeit.repeat(task(rng, n), number=1, repeat=3)) for n in (rows, 10 * rows))
+        small, large = (
+            min(timeit.repeat(task(rng, n), number=1, repeat=3)) for n in (rows, 10 * rows)
+        )
         yield f"{what}: time of {10 * rows:,} rows over {rows:,}", f"{large / small:.1f}", "12"
 
 
@@ -69,4 +75,6 @@ def _signal(builder, order):
 def _fresh(code, **variables):
     """The seconds from `start` to the end of the code, in a new process."""
     program = f"import time\n{code}\nprint(time.perf_counter() - start)"
-    return float(subprocess.check_output([sys.executable, "-c", program], env=os.environ | variables))
+    return float(
+        subprocess.check_output([sys.executable, "-c", program], env=os.environ | variables)
+    )

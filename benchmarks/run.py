@@ -1,4 +1,4 @@
-"""Time cvxreg beside its peers and print the tables of docs/performance.md, which has the method."""
+"""Time cvxreg beside its peers, by the method of docs/performance.md."""
 
 import argparse
 import math
@@ -39,7 +39,10 @@ def race(peer, task, optimum, to_beat):
             peer.run(peer.tolerances[0])  # loads and compiles
         for tolerance in peer.tolerances:
             seconds, ws = peer.run(tolerance)
-            if len(ws) == len(optimum) and (abs(task.objective(ws) / optimum - 1) <= ACCURACY).all():
+            if (
+                len(ws) == len(optimum)
+                and (abs(task.objective(ws) / optimum - 1) <= ACCURACY).all()
+            ):
                 if seconds < PATIENCE * to_beat:
                     seconds = fastest(peer.run, tolerance, seconds)
                 return seconds, tolerance, milliseconds(seconds)
@@ -66,10 +69,26 @@ def measure(name, target, task):
     seconds, tolerance, winner = best
     first, *others = (text for _, text in sorted(cells))
     if winner is None:
-        return name, milliseconds(our_time), "none", "", f"{target}×", "", ", ".join([first, *others])
+        return (
+            name,
+            milliseconds(our_time),
+            "none",
+            "",
+            f"{target}×",
+            "",
+            ", ".join([first, *others]),
+        )
     ratio, threaded = seconds / our_time, fastest(winner.run, tolerance) / fastest(ours, None)
     goal = f"{target}×" if ratio >= target else f"{target}× **missed**"
-    return name, milliseconds(our_time), first, f"{ratio:.1f}×", goal, f"{threaded:.1f}×", ", ".join(others)
+    return (
+        name,
+        milliseconds(our_time),
+        first,
+        f"{ratio:.1f}×",
+        goal,
+        f"{threaded:.1f}×",
+        ", ".join(others),
+    )
 
 
 def milliseconds(seconds):
@@ -94,16 +113,28 @@ def report(arguments):
 
     yield setting(arguments.seed)
     yield ""
-    yield row("problem", "ours, ms", "fastest peer, ms", "ratio", "target", "ratio, all threads", "other peers, ms")
+    yield row(
+        "problem",
+        "ours, ms",
+        "fastest peer, ms",
+        "ratio",
+        "target",
+        "ratio, all threads",
+        "other peers, ms",
+    )
     yield row("---", "--:", "---", "--:", "--:", "--:", "---")
     for name, target, case in cases.cases(arguments.data):
         if re.search(arguments.only, name):
             with ExitStack() as cleanup:
-                yield row(*measure(name, target, case(np.random.default_rng(arguments.seed), cleanup)))
+                yield row(
+                    *measure(name, target, case(np.random.default_rng(arguments.seed), cleanup))
+                )
     if re.search(arguments.only, "limits"):
         yield from ("", row("limit", "measured", "target"), row("---", "--:", "--:"))
         with threadpool_limits(1):
-            yield from (row(*cells) for cells in limits.measure(np.random.default_rng(arguments.seed)))
+            yield from (
+                row(*cells) for cells in limits.measure(np.random.default_rng(arguments.seed))
+            )
 
 
 def main():
@@ -122,7 +153,9 @@ def main():
         lines.append(line)
     if arguments.write:
         before, _, after = PAGE.read_text("utf-8").split("<!-- measured -->")
-        PAGE.write_text("<!-- measured -->".join([before, "\n".join(["", *lines, ""]), after]), "utf-8")
+        PAGE.write_text(
+            "<!-- measured -->".join([before, "\n".join(["", *lines, ""]), after]), "utf-8"
+        )
 
 
 if __name__ == "__main__":

@@ -104,6 +104,10 @@ class _Builder:
         self.level = Level.from_keywords(given("lam"), given("t"), given("residual"))
         self.standardize = inputs.flag("standardize", given("standardize", False))
         self.loss = _loss(X, y, options)
+        # Every solve needs the column norms, and a bad entry shows in them: that saves a pass.
+        with np.errstate(all="ignore"):
+            if not self.loss.column_squares.sum() <= inputs.LARGEST_ENTRY**2:
+                inputs.require_finite("X", self.loss.explicit)
         self.width = self.loss.width
         self.prior = given("prior")
         if self.prior is not None:
@@ -144,7 +148,7 @@ class _Builder:
 def _loss(X: Any, y: Any, options: Mapping[str, Any]) -> Term:
     y = inputs.vector("y", y)
     if X is not None:
-        X = inputs.matrix("X", X)
+        X = inputs.matrix("X", X, check_entries=False)
         X = X.tocsc() if sparse.issparse(X) else X
         if X.shape[0] != len(y):
             raise InputError(

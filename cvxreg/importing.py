@@ -19,8 +19,7 @@ def from_cvxpy(problem: cp.Problem, variable: cp.Variable | None = None) -> Mode
     The objective is divided by the factor in front of the loss, so that lam and the objective
     follow cvxreg's convention. Parameters stay live. Whatever is not recognised is kept as it is.
     """
-    outline = Outline(problem, variable)
-    return _Imported(outline, outline.read().level, outline.additions, follows_source=True)
+    return _Imported.of(Outline(problem, variable))
 
 
 def solve_in_place(problem: cp.Problem, **options: Any) -> float:
@@ -31,7 +30,7 @@ def solve_in_place(problem: cp.Problem, **options: Any) -> float:
             f"{name} is not an option of method='cvxreg'. Use solver, tol or variable."
         )
     outline = Outline(problem, variable)
-    model = _Imported(outline, outline.read().level, outline.additions, follows_source=True)
+    model = _Imported.of(outline)
     worst = math.inf if isinstance(problem.objective, cp.Minimize) else -math.inf
     try:
         solution = model.solve(**options)
@@ -53,6 +52,21 @@ class _Imported(Model):
     ) -> None:
         super().__init__(outline.read(), level, outline.w, additions, outline.intercept)
         self._outline, self._follows_source = outline, follows_source
+
+    @classmethod
+    def of(cls, outline: Outline) -> "_Imported":
+        return cls(outline, outline.read().level, outline.additions, follows_source=True)
+
+    @property
+    def problem(self) -> cp.Problem:
+        level = self._read_level()
+        if (
+            level is not None
+            and self._follows_source
+            and super()._read_level() == self._first_level
+        ):
+            self._first_level, self.level.value = level, level.value
+        return super().problem
 
     def _derive(self, level: Level | None, additions: Additions) -> Model:
         follows = self._follows_source and additions is not self._additions

@@ -15,7 +15,7 @@ from cvxreg.errors import InputError
 LARGEST_ENTRY = 1e70
 
 
-def matrix(name: str, value: Any) -> Matrix:
+def matrix(name: str, value: Any, *, check_entries: bool = True) -> Matrix:
     """A finite, non-empty matrix. A sparse one stays sparse, in CSR or CSC format."""
     result = _sparse(name, value) if sparse.issparse(value) else _floats(name, value)
     if result.ndim != 2:
@@ -25,7 +25,8 @@ def matrix(name: str, value: Any) -> Matrix:
         )
     if 0 in result.shape:
         raise InputError(f"{name} has shape {result.shape}. Pass at least one row and one column.")
-    require_finite(name, result)
+    if check_entries:
+        require_finite(name, result)
     return result
 
 

@@ -12,6 +12,7 @@ from cvxreg import inputs
 from cvxreg.certificate import SOLVE_TOL, VERIFY_TOL, Certificate
 from cvxreg.errors import InfeasibleError, InputError
 from cvxreg.formulation.problem import Form, Level, Problem
+from cvxreg.formulation.term import Term
 from cvxreg.selection import path as paths
 from cvxreg.selection.lam_max import lam_max
 from cvxreg.solution import Solution
@@ -40,7 +41,9 @@ class Model:
         if base.loss.intercept and intercept is None:
             intercept = cp.Variable(name="intercept")
         self._intercept = intercept
-        self._translation: Translation | None = None
+        # Each is kept with the data that it was made from.
+        self._stated: tuple[Term, cp.Problem] | None = None
+        self._translated: tuple[Problem, Translation] | None = None
 
     @property
     def form(self) -> Form:
@@ -53,13 +56,14 @@ class Model:
         value = None if self._first_level is None else self._first_level.value
         return cp.Parameter(nonneg=True, name=self.form, value=value)
 
-    @cached_property
+    @property
     def problem(self) -> cp.Problem:
         """The model as a CVXPY problem in the user's units: DCP, and DPP in the level."""
         base, added = self._read_base().at(self.form, 0.0), self._additions
-        return to_cvxpy.state(
-            base, self.w, self._intercept, self.level, added.terms, added.constraints
-        )
+        if self._stated is None or self._stated[0] is not base.loss:
+            parts = self.w, self._intercept, self.level, added.terms, added.constraints
+            self._stated = base.loss, to_cvxpy.state(base, *parts)
+        return self._stated[1]
 
     @property
     def lam_max(self) -> float:
@@ -182,10 +186,10 @@ class Model:
         return level
 
     def _translate(self) -> Translation:
-        if self._translation is not None:
-            return self._translation
         base = self._read_base()
-        translation = Translation(base, self.w, self._additions)
-        if base is self._base and not any(item.parameters() for item in self._additions.items):
-            self._translation = translation
-        return translation
+        if self._translated is None or self._translated[0] is not base:
+            translation = Translation(base, self.w, self._additions)
+            if any(item.parameters() for item in self._additions.items):
+                return translation
+            self._translated = base, translation
+        return self._translated[1]

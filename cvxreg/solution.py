@@ -73,6 +73,7 @@ class Solution:
 
     def __repr__(self) -> str:
         return (
-            f"Solution({self.certificate.verdict} by {self.method}, objective={self.objective:.10g}, "
-            f"lam={self.lam:.6g}, t={self.t:.6g}, {len(self.support)} in the support)"
+            f"Solution({self.certificate.verdict} by {self.method}, "
+            f"objective={self.objective:.10g}, lam={self.lam:.6g}, t={self.t:.6g}, "
+            f"{len(self.support)} in the support)"
         )

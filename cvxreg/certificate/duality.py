@@ -19,13 +19,10 @@ STATIONARITY = 32 * EPS
 class Point:
     """A point with each term's image, rounding noise and value there."""
 
-    def __init__(
-        self, problem: Problem, w: Array, intercept: float, fit: Array | None = None
-    ) -> None:
+    def __init__(self, problem: Problem, w: Array, intercept: float) -> None:
         self.problem, self.w, self.intercept = problem, w, intercept
         terms = problem.terms
-        self.images = [problem.loss.image(w, intercept) if fit is None else fit]
-        self.images += [term.image(w) for term in terms[1:]]
+        self.images = [term.image(w, intercept) for term in terms]
         self.noises = [term.noise(w, intercept) for term in terms]
         self.values = [term.function.value(s) for term, s in zip(terms, self.images, strict=True)]
         costs = problem.costs(self.values)
@@ -46,9 +43,7 @@ class DualPoint:
     `duals` are those of the unweighted functions; `weights` are the terms' multipliers.
     """
 
-    def __init__(
-        self, problem: Problem, candidate: Candidate, tol: float, loss_adjoint: Array | None = None
-    ) -> None:
+    def __init__(self, problem: Problem, candidate: Candidate, tol: float) -> None:
         self.problem = problem
         self.weights = problem.weights(candidate.lam)
         self.valid = all(0 <= weight < math.inf for weight in self.weights)
@@ -60,7 +55,7 @@ class DualPoint:
         ]
         # A cone program's dual is only asked to be stationary to the tolerance.
         share = max(tol, STATIONARITY) if problem.conic else STATIONARITY
-        pull, sizes = self._balance(loss_adjoint)
+        pull, sizes = self._balance()
         sizes *= share
         self.ignored = np.minimum(np.maximum(pull, -sizes), sizes)
         self.valid = self.valid and self._absorb(pull - self.ignored)
@@ -93,18 +88,26 @@ class DualPoint:
         noises, is_residual = reference.noises, problem.level.form == "residual"
         if is_residual:
             # Rounding in the bound moves w by a share of its natural size, even from 0.
-            sizes = np.maximum(np.abs(reference.w), variable_units(problem, loss.spread) / loss.width)
+            sizes = np.maximum(
+                np.abs(reference.w), variable_units(problem, loss.spread) / loss.width
+            )
             noises = [noises[LOSS], *(term.noise(sizes) for term in problem.terms[1:])]
         floors = []
         for term, u, noise in zip(problem.terms, self.duals, noises, strict=True):
-            exact = term.matrix is None and term.offset is None and not (is_residual or term is loss)
+            exact = (
+                term.matrix is None and term.offset is None and not (is_residual or term is loss)
+            )
             unproved = term.is_constraint and not self.valid
             floors.append(0.0 if exact or unproved else term.function.allowance(u, noise))
         if (bounded := problem.level.bounded) is not None:
             floors[bounded] += 4 * reference.roundings[bounded]
         # Huge coefficients or multipliers must not buy a huge allowance.
         if is_residual or loss.is_constraint:
-            own = (floor for term, floor in zip(problem.terms[1:], floors[1:], strict=True) if not term.is_constraint)
+            own = (
+                floor
+                for term, floor in zip(problem.terms[1:], floors[1:], strict=True)
+                if not term.is_constraint
+            )
             cap = 1e-6 * reference.scale + sum(own)
         else:
             cap = loss.rounding_cap
@@ -113,15 +116,14 @@ class DualPoint:
     def _weighted(self, amounts: Sequence[float]) -> float:
         return sum(w * amount for w, amount in zip(self.weights, amounts, strict=True) if w)
 
-    def _balance(self, loss_adjoint: Array | None) -> tuple[Array, Array]:
+    def _balance(self) -> tuple[Array, Array]:
         """Minus the sum of the adjoints, and the size of the products that it adds up."""
         problem = self.problem
         pull, sizes = np.zeros(problem.width), np.zeros(problem.width)
         # Sums of squares count as one stacked least-squares problem.
         stacked_columns, stacked_dual = np.zeros(problem.width), 0.0
         for term, weight, u in zip(problem.terms, self.weights, self.duals, strict=True):
-            known = term is problem.loss and loss_adjoint is not None
-            adjoint = loss_adjoint if known else term.adjoint(u)
+            adjoint = term.adjoint(u)
             pull[: term.width] -= adjoint if weight == 1 else weight * adjoint
             if isinstance(term.function, Squares):
                 stacked_columns[: term.width] += weight * term.column_squares

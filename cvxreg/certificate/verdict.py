@@ -1,6 +1,5 @@
 """The Certificate, and the rules that turn a gap and a violation into a verdict."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -9,7 +8,7 @@ import numpy as np
 from cvxreg.arrays import Array
 from cvxreg.certificate.duality import DualPoint, Point
 from cvxreg.certificate.feasibility import violation
-from cvxreg.formulation.problem import LOSS, Candidate, Problem
+from cvxreg.formulation.problem import Candidate, Problem
 
 SOLVE_TOL = 1e-9
 VERIFY_TOL = 1e-7
@@ -66,24 +65,6 @@ def certify(
         reference = Point(problem, candidate.w, candidate.intercept)
         point = reference if answer is None else Point(problem, *answer)
         return _judge(point, reference, DualPoint(problem, candidate, tol), tol)
-
-
-def certify_many(
-    problem: Problem, candidates: Sequence[Candidate], tol: float
-) -> list[Certificate]:
-    """Judge each candidate at its own lam. All share two matrix products with X."""
-    loss = problem.loss
-    intercepts = np.array([[candidate.intercept] for candidate in candidates])
-    fits = loss.image(np.array([candidate.w for candidate in candidates]), intercepts)
-    adjoints = loss.adjoint(loss.function.clip(np.array([c.duals[LOSS] for c in candidates])))
-    certificates = []
-    for candidate, fit, adjoint in zip(candidates, fits, adjoints, strict=True):
-        penalised = problem.at("lam", candidate.lam)
-        point = Point(penalised, candidate.w, candidate.intercept, fit)
-        certificates.append(
-            _judge(point, point, DualPoint(penalised, candidate, tol, adjoint), tol)
-        )
-    return certificates
 
 
 def _judge(point: Point, reference: Point, dual: DualPoint, tol: float) -> Certificate:

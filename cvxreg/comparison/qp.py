@@ -8,13 +8,23 @@ import numpy as np
 import osqp
 from scipy import sparse
 
-from cvxreg.arrays import Array, Sparse, dense
+from cvxreg.arrays import Array, Sparse, dense, norm
 from cvxreg.comparison.run import Status
 from cvxreg.formulation.term import Term
 
 TOLERANCE = 1e-10
-# OSQP's polish prints even when told not to, so the tolerance is met by iterating alone.
-SETTINGS = {"eps_abs": TOLERANCE, "eps_rel": TOLERANCE, "max_iter": 200_000, "polishing": False}
+SETTINGS = {
+    "eps_abs": TOLERANCE,
+    "eps_rel": TOLERANCE,
+    "max_iter": 200_000,
+    # OSQP's polish prints even when told not to, so the tolerance is met by iterating alone.
+    "polishing": False,
+    # These QPs are always feasible and bounded, but often singular, which the defaults mistake
+    # for infeasibility or let drift.
+    "eps_prim_inf": 1e-15,
+    "eps_dual_inf": 1e-15,
+    "sigma": 1e-3,
+}
 
 
 class Result(NamedTuple):
@@ -26,14 +36,15 @@ class Result(NamedTuple):
 class Instance:
     """Minimise ‖Az − c‖² subject to Σ costs·|z| ≤ bound, where w = units·z.
 
-    The data are centred, and the columns and c have norm 1. The costs are at most 1.
+    The data are centred, and c has norm 1. Column norms and costs are at most 1.
     """
 
     def __init__(self, loss: Term, t: float, time_limit: float, memory_limit: float) -> None:
         self.loss, self.time_limit, self.memory_limit = loss, time_limit, memory_limit
         self.k, self.t = loss.width, t
         self.size = loss.spread or 1.0
-        self.units = self.size / loss.column_scales
+        natural = self.size / loss.column_scales
+        self.units = np.minimum(natural, max(t, natural.min()))  # no coefficient can exceed t
         self.costs, self.bound = self.units / self.units.max(), t / self.units.max()
         self.started = time.perf_counter()
 
@@ -52,7 +63,7 @@ class Instance:
         X, y = dense(loss.explicit), loss.target
         if loss.intercept:
             X, y = (X - loss.column_means) * (loss.centred_norms > 0), y - loss.target_mean
-        return X / loss.column_scales, y / self.size
+        return X * (self.units / self.size), y / self.size
 
     @cached_property
     def quadratic(self) -> tuple[Sparse, Array]:
@@ -87,19 +98,20 @@ class Instance:
         if code == statuses.OSQP_SOLVED:
             return Result("solved", raw.x, raw.y)
         status: Status = "time_limit" if self.seconds >= self.time_limit else "stalled"
-        stopped = (
-            statuses.OSQP_SOLVED_INACCURATE, statuses.OSQP_MAX_ITER_REACHED, statuses.OSQP_TIME_LIMIT_REACHED,
-        )  # fmt: skip
+        stopped = {statuses.OSQP_SOLVED_INACCURATE, statuses.OSQP_MAX_ITER_REACHED}
+        stopped.add(statuses.OSQP_TIME_LIMIT_REACHED)
         return Result(status, raw.x, raw.y) if code in stopped else Result(status, None, None)
 
     def coefficients(self, x: Array | None) -> Array | None:
         """w in the user's units."""
         if x is None:
             return None
-        z = x[: self.k]
-        # t = 0 admits only exact zeros, which an iteration approaches but never reaches.
-        return (
-            np.zeros(self.k)
-            if self.t == 0 and np.abs(z).max() < 1e3 * TOLERANCE
-            else z * self.units
-        )
+        z, (A, c) = x[: self.k], self.data
+        # A bound of 0 and a loss of 0 leave no room for a relative error, so an iterate that is
+        # within the solver's tolerance of either is moved the rest of the way.
+        if self.t == 0 and np.abs(z).max() < 1e3 * TOLERANCE:
+            return np.zeros(self.k)
+        if norm(A @ z - c) < 1e4 * TOLERANCE:
+            exact = z - np.linalg.lstsq(A, A @ z - c, rcond=1e-12)[0]
+            z = exact if self.costs @ np.abs(exact) <= self.bound * (1 + 10 * TOLERANCE) else z
+        return np.asarray(z * self.units)

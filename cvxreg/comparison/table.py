@@ -21,7 +21,7 @@ _HEADINGS = ("method", "constraints", "QP solves", "time", "objective", "distanc
 
 
 class Comparison(Mapping[str, Run]):
-    """The runs by method name. `solution` is the certified answer that they are measured against."""
+    """The runs by method name. `solution` is the certified answer, for reference."""
 
     def __init__(self, runs: Mapping[str, Run], solution: Solution, t: float) -> None:
         self._runs, self.solution, self.t = dict(runs), solution, t

@@ -21,7 +21,11 @@ class Scaled:
     """
 
     def __init__(
-        self, problem: Problem, columns: Array | None = None, near: Candidate | None = None, uniform: bool = False
+        self,
+        problem: Problem,
+        columns: Array | None = None,
+        near: Candidate | None = None,
+        uniform: bool = False,
     ) -> None:
         self.stated, self.problem = problem, problem.hardened()
         self.bounded = self.problem.level.bounded
@@ -31,8 +35,10 @@ class Scaled:
         self._units = variable_units(problem, size, uniform)
         self._intercept_unit = size / math.sqrt(loss.total_weight)
         self._means = np.zeros(problem.width)
-        if loss.intercept and loss.is_dense:
-            self._means[: loss.width] = loss.column_means
+        if loss.intercept:
+            self._means[: loss.width] = (
+                loss.column_means if loss.is_dense else loss.partly_centred[1]
+            )
         self._cost = self._objective_size(near)
 
         self.terms: list[Term] = []
@@ -132,7 +138,8 @@ class Scaled:
             own = self.columns[self.columns < term.width]
             block = (term.explicit[:, own] - term.intercept * self._means[own]) * self._units[own]
             return np.hstack([block, np.zeros((term.rows, len(self.columns) - len(own))), ones])
-        block = widen(term.explicit, self.problem.width)[:, self.columns]
+        block = term.partly_centred[0] if term.intercept else term.explicit
+        block = widen(block, self.problem.width)[:, self.columns]
         block = block @ sparse.diags_array(self._units[self.columns])
         return sparse.hstack([block, sparse.csr_array(ones)], format="csr")
 

@@ -62,7 +62,8 @@ class Term:
     def image(self, w: Array, intercept: float | Array = 0.0) -> Array:
         s = w[..., : self.width]
         if self.matrix is not None:
-            s = s @ self.matrix.T if self.is_dense else (self.matrix @ s.T).T
+            matrix, s = self._on_support(s)
+            s = s @ matrix.T if self.is_dense else (matrix @ s.T).T
         if self.offset is not None:
             s = s - self.offset
         return s + intercept if self.intercept else s
@@ -79,7 +80,8 @@ class Term:
             # The typical row bounds every weighted sum over rows, and needs no pass over X.
             size = np.full(self.rows, self.column_norms @ size / math.sqrt(self.total_weight))
         elif self.matrix is not None:
-            size = self._absolute @ size
+            matrix, size = self._on_support(size)
+            size = with_entries(matrix, np.abs(matrix.data)) @ size
         if self.offset is not None:
             size += np.abs(self.offset)
         return size + abs(intercept) if self.intercept else size
@@ -106,6 +108,8 @@ class Term:
         if not self.is_dense:
             return np.asarray(with_entries(matrix, matrix.data**2).T @ weights)
         if self.function.unweighted:
+            if matrix.flags.f_contiguous:
+                return np.asarray(np.vecdot(matrix.T, matrix.T))
             return np.asarray(np.einsum("ij,ij->j", matrix, matrix))
         return np.asarray(np.einsum("i,ij,ij->j", weights, matrix, matrix))
 
@@ -135,7 +139,7 @@ class Term:
             columns -= columns[np.argmax(weights)].copy()
             columns -= weights @ columns / self.total_weight
             centred[block] = weights @ columns**2
-        return np.sqrt(centred)
+        return np.asarray(np.sqrt(centred))
 
     @property
     def effective_norms(self) -> Array:
@@ -163,8 +167,30 @@ class Term:
         return 1e-9 * no_fit + self.function.allowance(self.target, 2 * EPS * np.abs(self.target))
 
     @cached_property
-    def _absolute(self) -> Sparse:
-        return with_entries(self.explicit, np.abs(self.explicit.data))
+    def partly_centred(self) -> tuple[Matrix, Array]:
+        """Sparse X less some column means, and those means; 0 for the other columns.
+
+        A column that is mostly its mean is full already, and would cancel if centred on the fly.
+        """
+        offset = np.flatnonzero(self.centred_norms < 0.1 * self.column_norms)
+        if not offset.size:
+            return self.explicit, np.zeros(self.width)
+        shifts = sparse.csr_array(
+            (self.column_means[offset], (0 * offset, offset)), (1, self.width)
+        )
+        centred = self.explicit - sparse.csc_array(np.ones((self.rows, 1))) @ shifts
+        return sparse.csc_array(centred), shifts.toarray()[0]
+
+    def _on_support(self, w: Array) -> tuple[Matrix, Array]:
+        """The matrix and w without the columns at which w is 0, where leaving them out pays."""
+        matrix = self.explicit
+        by_columns = matrix.flags.f_contiguous if self.is_dense else matrix.format == "csc"
+        if not by_columns or matrix.size < 20_000:
+            return matrix, w
+        support = np.flatnonzero(w.any(axis=0) if w.ndim == 2 else w)
+        return (
+            (matrix[:, support], w[..., support]) if 4 * len(support) < self.width else (matrix, w)
+        )
 
     @cached_property
     def _transpose(self) -> Sparse:

@@ -1,9 +1,7 @@
 """Solutions of the lam form over many levels, each with its certificate."""
 
-import itertools
 import math
 import numbers
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -12,16 +10,16 @@ import numpy as np
 
 from cvxreg import inputs
 from cvxreg.arrays import Array, frozen
-from cvxreg.certificate import Certificate, certify_many
+from cvxreg.certificate import Certificate
+from cvxreg.certificate.lasso_path import certify_path, is_plain_lasso
 from cvxreg.errors import InputError
 from cvxreg.formulation.functions import Absolute, Squares
-from cvxreg.formulation.problem import Candidate, Problem
+from cvxreg.formulation.problem import Problem
 from cvxreg.formulation.term import BLOCK_ENTRIES
 from cvxreg.selection.lam_max import lam_max
 from cvxreg.solvers import route
-from cvxreg.solvers.engines import pick_engine
-from cvxreg.solvers.levels import Engine, StalledError, typical_lam
-from cvxreg.solvers.snap import snap
+from cvxreg.solvers.engines import pick_engine, precision
+from cvxreg.solvers.levels import Engine, StalledError, at_level, typical_lam
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +35,8 @@ class Path:
         return len(self.lams)
 
     def __repr__(self) -> str:
-        return f"Path({len(self)} certified levels, lam from {self.lams[0]:.6g} to {self.lams[-1]:.6g})"
+        first, last = self.lams[[0, -1]]
+        return f"Path({len(self)} certified levels, lam from {first:.6g} to {last:.6g})"
 
 
 def trace(problem: Problem, lams: Any, knots: bool, tol: float) -> Path:
@@ -53,10 +52,16 @@ def trace(problem: Problem, lams: Any, knots: bool, tol: float) -> Path:
             inputs.nonnegative("lams", inputs.vector("lams", lams)).tolist(), reverse=True
         )
 
-    ws, intercepts = np.empty((len(levels), problem.loss.width)), np.empty(len(levels))
+    ws, intercepts = np.zeros((len(levels), problem.loss.width)), np.zeros(len(levels))
+    proofs: list[Certificate | None] = [None] * len(levels)
+    if is_plain_lasso(problem) and not knots:
+        proofs[:] = _trace_plain_lasso(problem, levels, ws, intercepts, tol)
+    engine = None if all(proofs) else pick_engine(problem, tol, one_level=False)
     certificates = []
-    for i, (candidate, certificate) in enumerate(_answers(problem, levels, tol)):
-        ws[i], intercepts[i] = candidate.w[: ws.shape[1]], candidate.intercept
+    for i, certificate in enumerate(proofs):
+        if not certificate:
+            candidate, certificate = _solve(problem.at("lam", levels[i]), engine, tol)
+            ws[i], intercepts[i] = candidate.w[: ws.shape[1]], candidate.intercept
         certificates.append(certificate)
     ws.flags.writeable = False
     return Path(frozen(np.array(levels)), ws, frozen(intercepts), tuple(certificates))
@@ -91,22 +96,25 @@ def _knots(problem: Problem) -> list[float]:
     return find_knots(problem)
 
 
-def _answers(problem: Problem, lams: Sequence[float], tol: float) -> Iterator[route.Answer]:
-    """The engine's sweep, certified in batches; a level that fails is solved again alone."""
-    found = _sweep(pick_engine(problem, tol, one_level=False), lams)
-    size, done = max(1, 2 * BLOCK_ENTRIES // (problem.loss.rows + problem.width)), 0
-    while batch := [snap(problem, candidate) for candidate in itertools.islice(found, size)]:
-        for candidate, certificate in zip(batch, certify_many(problem, batch, tol), strict=True):
-            if certificate.ok:
-                yield route.Answer(candidate, certificate)
-            else:
-                yield route.solve(problem.at("lam", candidate.lam), tol)
-        done += len(batch)
-    for lam in lams[done:]:
-        yield route.solve(problem.at("lam", lam), tol)
+def _trace_plain_lasso(
+    problem: Problem, lams: list[float], ws: Array, intercepts: Array, tol: float
+) -> list[Certificate]:
+    """Fill `ws` and `intercepts`, and return the certificates, which may be undecided."""
+    from cvxreg.solvers.lasso.path import PathEngine
+
+    with suppress(StalledError):
+        PathEngine(problem, precision(tol)).trace(lams, ws)
+    loss, certificates = problem.loss, []
+    if loss.intercept:
+        intercepts[:] = loss.target_mean - ws @ loss.column_means
+    size = max(1, 4 * BLOCK_ENTRIES // (loss.rows + loss.width))
+    for start in range(0, len(lams), size):
+        part = slice(start, start + size)
+        certificates += certify_path(problem, np.array(lams[part]), ws[part], intercepts[part], tol)
+    return certificates
 
 
-def _sweep(engine: Engine | None, lams: Sequence[float]) -> Iterator[Candidate]:
-    if engine is not None:
-        with suppress(StalledError):
-            yield from engine.sweep(lams)
+def _solve(problem: Problem, engine: Engine | None, tol: float) -> route.Answer:
+    """One level from the engine, which is warm from the last; failing that, by any route."""
+    answer = engine and route.first_certified(problem, at_level(problem, engine), tol)
+    return answer if answer and answer.certificate.ok else route.solve(problem, tol)

@@ -69,13 +69,19 @@ class Design:
             extra = None if self.extra is None else self.extra[:, index]
             if after is not None:
                 X = sparse.hstack([after.X, X], format="csc")
-                means = None if means is None else np.append(after.means, means)
+                means = None if means is None else np.append(np.asarray(after.means), means)
                 extra = None if extra is None else sparse.hstack([after.extra, extra], format="csc")
             return Design(X, self.roots, means, extra)
         start = 0 if after is None else after.shape[1]
-        block = np.empty((start + len(index), self.shape[0]))
-        if after is not None:
-            block[:start] = after.X.T
+        end = start + len(index)
+        # The columns taken before are the head of a buffer that may have room for more.
+        buffer = None if after is None else after.X.base
+        if buffer is None or len(buffer) < end:
+            spare = 0 if after is None else min(end, self.shape[1] // 8)
+            buffer = np.empty((end + spare, self.shape[0]))
+            if after is not None:
+                buffer[:start] = after.X.T
+        block = buffer[:end]
         data = block[start:, : self.X.shape[0]]
         data[:] = self.X.take(safe, axis=1).T if self.X.flags.c_contiguous else self.X.T[safe]
         if self.means is not None:
@@ -91,7 +97,9 @@ class Design:
         """The rows of AᵀA from `start` on."""
         if self.is_sparse:
             matrix, _, shifts = self.uncentred
-            return dense(matrix[:, start:].T @ matrix) - np.outer(shifts[start:], shifts)
+            return np.asarray(
+                dense(matrix[:, start:].T @ matrix) - np.outer(shifts[start:], shifts)
+            )
         if self.roots is None and self.means is None and self.extra is None:
             return np.asarray(self.X[:, start:].T @ self.X)
         total = np.zeros((self.shape[1] - start, self.shape[1]))
@@ -169,7 +177,7 @@ class LeastSquares:
             self.target = np.concatenate([self.target, *(target for _, target in blocks)])
 
     def centre(self, residual: Array) -> None:
-        """Remove, in place, the part that the intercept would take up; rounding lets it creep in."""
+        """Remove, in place, the part that the intercept takes up; rounding lets it creep in."""
         loss = self._problem.loss
         if loss.intercept:
             own = residual[..., : loss.rows]
@@ -204,14 +212,7 @@ def _data_design(loss: Term, roots: Array | None) -> Design:
     X = loss.explicit
     if not loss.intercept:
         return Design(X, roots)
-    means = loss.column_means
-    if not loss.is_dense:
-        # Implicit centring would cancel in the Gram matrix of a column that is mostly its mean.
-        # Such a column is full already, so it is centred outright.
-        offset = np.flatnonzero(loss.centred_norms < 0.1 * loss.column_norms)
-        if offset.size:
-            shifts = sparse.csr_array((means[offset], (0 * offset, offset)), shape=(1, loss.width))
-            X = X - sparse.csc_array(np.ones((loss.rows, 1))) @ shifts
-            means = means - shifts.toarray()[0]
-        X = sparse.csc_array(X)
-    return Design(X, roots, means)
+    if loss.is_dense:
+        return Design(X, roots, loss.column_means)
+    X, shifts = loss.partly_centred
+    return Design(X, roots, loss.column_means - shifts)

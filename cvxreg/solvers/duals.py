@@ -8,18 +8,16 @@ from cvxreg.arrays import Array
 from cvxreg.formulation.problem import PENALTY, Candidate, Problem
 
 
-def share_pull(
-    problem: Problem, candidate: Candidate, columns: Array, position: int = PENALTY
-) -> Candidate:
-    """Balance `columns` (a mask) by the bounds that they sit on, and else by the term at `position`."""
-    term = problem.terms[position]
+def share_pull(problem: Problem, candidate: Candidate, columns: Array) -> Candidate:
+    """Balance `columns` (a mask) by the bounds that they sit on, and else by the penalty."""
+    term = problem.terms[PENALTY]
     pull = (problem.pull(candidate.duals) * columns)[: term.width]
     duals = list(candidate.duals)
     if problem.box is not None:
         taken = bound_multipliers(problem, candidate.w, pull)
         duals[problem.box[0]] = duals[problem.box[0]] + taken
         pull -= taken
-    duals[position] = duals[position] + pull
+    duals[PENALTY] = duals[PENALTY] + pull
     return replace(candidate, duals=duals)
 
 

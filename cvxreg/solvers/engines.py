@@ -1,4 +1,4 @@
-"""Which exact engine suits a problem's structure. Engines load on first use, as Numba is slow to."""
+"""Which exact engine suits a problem's structure. Each loads Numba only on first use."""
 
 from cvxreg.formulation.functions import Absolute, Interval, Squares
 from cvxreg.formulation.problem import Candidate, Problem
@@ -23,11 +23,12 @@ def pick_engine(problem: Problem, tol: float, one_level: bool = True) -> Engine 
         from cvxreg.solvers.tikhonov.engine import TikhonovEngine
 
         return TikhonovEngine(problem, one_level)
-    from cvxreg.solvers.chain import engine as chain
+    is_lasso = problem.penalty.matrix is None and isinstance(problem.penalty.function, Absolute)
+    if not is_lasso and not problem.loss.is_dense:
+        from cvxreg.solvers.chain import engine as chain
 
-    is_plain_lasso = problem.penalty.matrix is None and kinds == {Absolute}
-    if not is_plain_lasso and chain.suits(problem):
-        return chain.ChainEngine(problem)
+        if chain.suits(problem):
+            return chain.ChainEngine(problem)
     if _free_variables(problem) > _MOST_FREE_VARIABLES:
         return None
     if isinstance(problem.penalty.function, Squares):
@@ -35,7 +36,12 @@ def pick_engine(problem: Problem, tol: float, one_level: bool = True) -> Engine 
     from cvxreg.solvers.lasso.engine import LassoEngine
 
     # The other forms magnify a miss in the gradient, by lam·t over the loss.
-    return LassoEngine(problem, min(tol, 1e-9) / 20 if problem.level.form == "lam" else 0.0)
+    return LassoEngine(problem, precision(tol) / (1 if problem.level.form == "lam" else 500))
+
+
+def precision(tol: float) -> float:
+    """The share by which an iterative inner solver may miss, well within the gap asked for."""
+    return min(tol, 1e-6) / 10
 
 
 def _rebuilding(problem: Problem, tol: float) -> Engine | None:

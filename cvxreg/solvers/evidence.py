@@ -38,7 +38,7 @@ def constraints_conflict(problem: Problem, prove: Prover) -> bool:
 
 
 def least_level(problem: Problem, prove: Prover) -> float | None:
-    """The least t or residual that the constraints permit, if the level is proved to be below it."""
+    """The least t or residual that is possible, if the level is proved to be below it."""
     level = problem.level
     if level.bounded is None:
         return None

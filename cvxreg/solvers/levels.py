@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -28,10 +28,6 @@ class Engine(ABC):
 
     def first_guess(self, problem: Problem) -> float:
         return typical_lam(problem)
-
-    def sweep(self, lams: Sequence[float]) -> Iterator[Candidate]:
-        """The solution at each of the descending lams."""
-        return map(self.solve, lams)
 
 
 class Rebuilding(Engine):
@@ -118,9 +114,11 @@ class _Search:
         while self._surplus(lam) > 0 and lam > 1e-40 * first:
             high, lam = lam, lam * factor
             if self._surplus(lam) <= 0:
+                if floor is not None:
+                    yield from self._at_floor(floor, self.fit)
                 yield self._root(lam, high)
                 return
-            # Follow the secant, with a little overshoot. If it never arrives, the bound may be slack.
+            # Follow the secant, with a little overshoot. If it never arrives, try lam = 0.
             before, left = (abs(self.values[x] - self.level.bound) for x in (high, lam))
             share = left / (before - left) if before > left else math.inf
             aim = 1 - share * ((high / lam) ** self.power - 1)

@@ -15,7 +15,7 @@ from cvxreg.solvers import evidence
 from cvxreg.solvers.engines import pick_engine
 from cvxreg.solvers.general.backend import UnsupportedError
 from cvxreg.solvers.general.working_set import general_candidates
-from cvxreg.solvers.levels import Rebuilding, StalledError, at_level
+from cvxreg.solvers.levels import Rebuilding, StalledError, at_level, typical_lam
 from cvxreg.solvers.snap import snap
 
 
@@ -79,6 +79,9 @@ def _stages(problem: Problem, tol: float, solver: str | None) -> Iterator[Iterat
         return
     if (engine := pick_engine(problem, tol)) is not None:
         yield at_level(problem, engine)
+    if problem.loss.is_dense and problem.loss.explicit.size > 20_000:
+        # Dense data make each interior-point step dear, and the polish needs only a rough start.
+        yield general_candidates(problem, "SCS", quick=True)
     yield general_candidates(problem, "CLARABEL")
     yield _penalty_free(problem, None)
     yield general_candidates(problem, "CLARABEL", uniform=True)
@@ -100,8 +103,14 @@ def _forced(problem: Problem, solver: str) -> Iterator[Candidate]:
 
     try:
         with suppress(UnsupportedError):
-            yield from general_candidates(problem, solver)
-            yield from general_candidates(problem, solver, uniform=True)
+            for uniform in (False, True):
+                for candidate in general_candidates(problem, solver, uniform):
+                    if problem.level.form == "residual" and 0 < candidate.lam < 1e-6 * typical_lam(
+                        problem
+                    ):
+                        # At the least residual the form is ill-posed; the lam form's limit is not.
+                        yield from at_level(problem, Rebuilding(problem, solve_one))
+                    yield candidate
             return
         # A QP solver cannot bound a sum of squares, but it can solve for each lam in turn.
         yield from at_level(problem, Rebuilding(problem, solve_one))

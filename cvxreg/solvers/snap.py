@@ -10,7 +10,7 @@ from cvxreg.formulation.problem import Candidate, Problem
 from cvxreg.formulation.term import Term
 
 # A coefficient whose effect on the fit is below this share of the largest one is rounding noise.
-_NOISE = 2e-13
+NOISE = 2e-13
 
 
 def snap(problem: Problem, candidate: Candidate) -> Candidate:
@@ -18,10 +18,16 @@ def snap(problem: Problem, candidate: Candidate) -> Candidate:
     problem = problem.hardened()
     loss, w = problem.loss, candidate.w
     kinked = [t for t in problem.terms if t.function.sparsifies or isinstance(t.function, Interval)]
+    if problem.level.form == "residual" and not problem.penalty.function.sparsifies:
+        kinked.append(problem.penalty)  # a generous residual is met at R(w) = 0
     if not kinked:
         return candidate
+    if not problem.extras and kinked[0].matrix is None and kinked[0].offset is None:
+        effects = np.abs(w[(support := np.flatnonzero(w))]) * loss.column_scales[support]
+        if not effects.size or effects.min() > NOISE * max(loss.spread, effects.max()):
+            return candidate
     size = max(loss.spread, float((loss.column_scales * np.abs(w[: loss.width])).max()))
-    reach = _NOISE * size / loss.column_scales
+    reach = NOISE * size / loss.column_scales
     snapped = w.copy()
     for term in kinked:
         for columns, values in _breakpoints(term, loss.width):

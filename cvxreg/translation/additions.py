@@ -63,7 +63,8 @@ class Translation:
         self, candidate: Candidate
     ) -> tuple[dict[cp.Variable, Array], list[tuple[cp.Constraint, Any]]]:
         """The value of each extra Variable, and the dual value of each constraint."""
-        values, duals = {}, []
+        values: dict[cp.Variable, Array] = {}
+        duals: list[tuple[cp.Constraint, Any]] = []
         if self._linear is not None:
             duals += self._linear.multipliers(candidate.duals[self._linear_start :])
         if self._conic is not None:

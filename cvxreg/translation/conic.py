@@ -25,7 +25,9 @@ class ConicPart:
         # CVXPY replaces a variable that has attributes, so a plain twin marks its columns.
         plain = cp.Variable(w.shape) if has_attributes(w) else w
         ties = [] if plain is w else [plain == w]
-        objective = cp.Minimize(sum(terms, 0 * cp.sum(plain)))
+        # A row that always holds keeps w in the program, and SCS's format needs one row at least.
+        ties.append(0 * cp.sum(plain) <= 1)
+        objective = cp.Minimize(sum(terms, cp.Constant(0.0)))
         self._program = program = internals.ConeProgram(
             cp.Problem(objective, [*constraints, *ties])
         )

@@ -99,7 +99,7 @@ class Logistic(Function):
     @cached_property
     def signs(self) -> Array:
         """Each row's loss is log(1 + exp(sign·s)), which keeps small losses accurate."""
-        return 1 - 2 * self.labels
+        return np.where(self.labels, -1.0, 1.0)
 
     def value(self, s: Array) -> float:
         return float(self.weights @ np.logaddexp(0, self.signs * s))

@@ -149,13 +149,15 @@ class ChainEngine(Engine):
 
     def _balance(self, duals: list[Array], low: Array, high: Array) -> Array:
         """Set the kinked term's dual against the smooth ones; return their pull."""
-        pull = -sum(self.problem.terms[p].adjoint(duals[p]) for p in self.smooth)
+        pull = self.problem.pull([u if p in self.smooth else None for p, u in enumerate(duals)])
         u = _substitute(self.rows.starts[self.own], self.rows.windows[self.own], pull)
         free = (self.side != 0) | (low == high)
         duals[self.position] = np.where(free, self._slopes(low, high), u)
-        return np.asarray(pull)
+        return pull
 
-    def _refined(self, duals: list[Array], weights: list[float], low: Array, high: Array) -> list[Array]:
+    def _refined(
+        self, duals: list[Array], weights: list[float], low: Array, high: Array
+    ) -> list[Array]:
         """Rounding in w leaves the duals out of balance. Correct them, and leave w as it is."""
         loss, triangle = self.problem.loss, self.triangle
         units = reciprocal(triangle.pivots)

@@ -17,13 +17,14 @@ _SETTINGS: dict[str, dict[str, Any]] = {
     "OSQP": {"eps_abs": 1e-7, "eps_rel": 1e-7, "max_iter": 5000, "polishing": False},
     "SCS": {"eps_abs": 1e-7, "eps_rel": 1e-7, "max_iters": 5000},
 }
+_QUICK_SCS = {"eps_abs": 1e-4, "eps_rel": 1e-4, "max_iters": 1000}
 
 
 class UnsupportedError(Exception):
     """The solver does not take the cones of this problem."""
 
 
-def run(scaled: Scaled, solver: str) -> Candidate | None:
+def run(scaled: Scaled, solver: str, quick: bool = False) -> Candidate | None:
     """The solver's point and duals, whatever status it claims; None if it gives no point."""
     z = cp.Variable(scaled.width)
     objective, constraints, links, bound = cp.Constant(0.0), [], [], None
@@ -40,7 +41,7 @@ def run(scaled: Scaled, solver: str) -> Candidate | None:
             objective += term.function.expression(image)
     problem = cp.Problem(cp.Minimize(objective), links + constraints)
 
-    settings = _SETTINGS.get(solver, {})
+    settings = _QUICK_SCS if quick else _SETTINGS.get(solver, {})
     try:
         data, chain, inverse = problem.get_problem_data(solver, solver_opts=dict(settings))
     except cp.SolverError as error:

@@ -22,10 +22,10 @@ _STAGES = [(0.0, 1e-9), (1e2, 1e-9), (1e3, 1e-10), (1e4, 1e-11), (1e5, 1e-12), (
 _STAGES += [(1e7, 1e-15), (1e8, 1e-10), (1e9, 1e-20), (1e10, 1e-12)]
 
 
-def polish(scaled: Scaled, start: Candidate) -> Iterator[Candidate]:
+def polish(scaled: Scaled, start: Candidate, stages: int | None = None) -> Iterator[Candidate]:
     """Ever more laboured attempts at the optimum; the caller stops at the first that it accepts."""
     z, duals = scaled.reduce(start)
-    for sigma, damping in _STAGES:
+    for sigma, damping in _STAGES[:stages]:
         try:
             with np.errstate(all="ignore"):
                 if sigma:
@@ -155,7 +155,9 @@ def _multiplier_step(
         if norm(gradient) <= 1e-3 / sigma + 10 * EPS * sigma * norm(z):
             break
         step, _moves = _direction(prox, gradient, damping)
-        length = _line_search(prox, step, damping * step @ (z - centre), damping * step @ step)
+        length = _line_search(
+            prox, step, damping * float(step @ (z - centre)), damping * norm(step) ** 2
+        )
         if not length:
             break
         z = z + length * step

@@ -45,9 +45,10 @@ def _solve_dense(
         [[damping * np.eye(len(top)), kept.T], [kept, -dense(compliance[stiff][:, stiff])]]
     )
     coupling = np.hstack([matrix[soft], -dense(compliance[soft][:, stiff])])
-    weighted = coupling.T / diagonal[soft]
-    right = np.concatenate([top, bottom[stiff]]) + weighted @ bottom[soft]
-    solution = np.linalg.solve(system + weighted @ coupling, right)
+    live = coupling.any(axis=1)  # a working set leaves many rows of a cone empty
+    weighted = coupling[live].T / diagonal[soft][live]
+    right = np.concatenate([top, bottom[stiff]]) + weighted @ bottom[soft][live]
+    solution = np.linalg.solve(system + weighted @ coupling[live], right)
     y = np.empty(len(bottom))
     y[stiff], y[soft] = solution[len(top) :], (coupling @ solution - bottom[soft]) / diagonal[soft]
     return solution[: len(top)], y

@@ -5,45 +5,58 @@ from collections.abc import Iterator
 import numpy as np
 
 from cvxreg.arrays import Array
-from cvxreg.formulation.functions.cones import Cone
+from cvxreg.formulation.functions.cones import Cone, ExponentialCone, PowerCone
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
 from cvxreg.formulation.scaling import Scaled
 from cvxreg.solvers.duals import share_pull
+from cvxreg.solvers.engines import pick_engine
 from cvxreg.solvers.general import backend
 from cvxreg.solvers.general.polish import polish
+from cvxreg.solvers.levels import at_level
 
 _FIRST_SIZE = 100
 # The polish holds a dense square for each cone.
 _LARGEST_POLISHED_CONE = 3000
 
 
-def general_candidates(problem: Problem, solver: str, uniform: bool = False) -> Iterator[Candidate]:
-    """The solver's answer, polished; last of all, as it came."""
+def general_candidates(
+    problem: Problem, solver: str, uniform: bool = False, quick: bool = False
+) -> Iterator[Candidate]:
+    """The solver's answer, polished. `quick` spends little on either, as easy cases allow."""
     columns = _WorkingSet(problem)
     while True:
-        rough = backend.run(Scaled(problem, columns.index, uniform=uniform), solver)
+        rough = backend.run(Scaled(problem, columns.index, uniform=uniform), solver, quick)
         if rough is None:
-            if not columns.double():
+            if quick or not columns.double():
                 return
-        elif not columns.admit(rough, margin=1e-6):
-            scaled = Scaled(problem, columns.index, rough, uniform)
-            for candidate in polish(scaled, rough) if columns.polishable else ():
-                if columns.admit(candidate, margin=1e-12):
+        elif not columns.admit(rough, margin=1e-3 if quick else 1e-6):
+            for candidate in _attempts(
+                Scaled(problem, columns.index, rough, uniform), rough, quick
+            ):
+                if candidate is not rough and columns.admit(candidate, margin=1e-12):
                     break
                 yield columns.completed(candidate)
             else:
-                yield columns.completed(rough)
                 return
+
+
+def _attempts(scaled: Scaled, rough: Candidate, quick: bool) -> Iterator[Candidate]:
+    functions = [term.function for term in scaled.terms]
+    cones = [function for function in functions if isinstance(function, Cone)]
+    if all(cone.size <= _LARGEST_POLISHED_CONE for cone in cones):
+        # Projections by bisection make the later stages slow, and the rough answer often passes.
+        if any(isinstance(cone, ExponentialCone | PowerCone) for cone in cones):
+            yield from polish(scaled, rough, stages=1)
+            yield rough
+        yield from polish(scaled, rough, stages=3 if quick else None)
+    if not quick:
+        yield rough
 
 
 class _WorkingSet:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.member = np.ones(problem.width, dtype=bool)
-        self.polishable = not any(
-            isinstance(term.function, Cone) and term.function.size > _LARGEST_POLISHED_CONE
-            for term in problem.extras
-        )
         loss, penalty, level = problem.loss, problem.penalty, problem.level
         first = _FIRST_SIZE if level.form != "residual" else max(_FIRST_SIZE, loss.rows)
         on_w = penalty.function.sparsifies and penalty.matrix is None and penalty.offset is None
@@ -52,10 +65,9 @@ class _WorkingSet:
         self.member[: loss.width] = penalty.function.weights == 0
         if problem.box is not None:
             self.member[: loss.width] |= problem.box[1].project(np.zeros(loss.width)) != 0
-        slopes = loss.function.dual_prox(loss.image(np.zeros(loss.width), loss.target_mean), 1.0)
-        slopes -= loss.intercept * loss.function.weights * slopes.sum() / loss.total_weight
-        self.promise = np.abs(loss.adjoint(slopes)) * penalty.function.inverse_weights
-        self._add(self.promise, first)
+        duals, support = _pilot(problem)
+        self.promise = np.abs(loss.adjoint(duals)) * penalty.function.inverse_weights
+        self._add(self.promise, max(first, 3 * support // 2))
 
     @property
     def index(self) -> Array:
@@ -91,3 +103,14 @@ class _WorkingSet:
         new = self.problem.penalty.function.row_units(chosen * (scores > 0)) > 0
         own |= new
         return bool(new.any())
+
+
+def _pilot(problem: Problem) -> tuple[Array, int]:
+    """A guess at the loss's dual and the support's size: the bare LASSO's, or else those at 0."""
+    loss = problem.loss
+    bare = Problem(loss, problem.penalty, level=problem.level)
+    if problem.extras and (engine := pick_engine(bare, 1e-6)) is not None:
+        for fit in at_level(bare, engine):
+            return fit.duals[LOSS], int(np.count_nonzero(fit.w))
+    slopes = loss.function.dual_prox(loss.image(np.zeros(loss.width), loss.target_mean), 1.0)
+    return slopes - loss.intercept * loss.function.weights * slopes.sum() / loss.total_weight, 0

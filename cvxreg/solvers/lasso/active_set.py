@@ -26,25 +26,29 @@ _WORK = 3e8
 
 class ActiveSet:
     def __init__(self) -> None:
+        # Both matrices have room to grow: `size` and `count` say how much of each is in use.
         self.gram = np.empty((0, 0))
-        self.count = 0
+        self.size = self.count = 0
         self.factor = np.empty((0, 0))
         self.free = np.empty(0, dtype=np.int64)
 
     def extend(self, columns: Design) -> None:
         """Take on the columns that were appended since the last call."""
-        old, size = len(self.gram), columns.shape[1]
-        rows = np.ascontiguousarray(columns.gram(old))
-        if old:
-            gram = np.empty((size, size))
-            gram[:old, :old], gram[old:], gram[:old, old:] = self.gram, rows, rows[:, :old].T
-            rows = gram
-        self.gram = rows
+        old, size = self.size, columns.shape[1]
+        rows = columns.gram(old)
+        if not old:
+            self.gram = np.ascontiguousarray(rows)
+        else:
+            if len(self.gram) < size:
+                known, self.gram = self.gram[:old, :old], np.empty((size + size // 2,) * 2)
+                self.gram[:old, :old] = known
+            self.gram[old:size, :size], self.gram[:old, old:size] = rows, rows[:, :old].T
+        self.size = size
 
     def renumber(self, index: Array) -> None:
         """Move each variable j to position index[j]; `extend` then supplies the whole Gram."""
         self.free[: self.count] = index[self.free[: self.count]]
-        self.gram = np.empty((0, 0))
+        self.size = 0
 
     def settle(
         self, gradient: Array, w: Array, profile: Array, lam: float, slack: Array, residual: Array
@@ -142,7 +146,7 @@ def _advance(
         rounds += 1
         work += count * (size + (solves + entering) * count) + 1e4
         if entering == 0 or work > _WORK or len(free) < min(count + _BATCH, size):
-            return count, rounds, entering == 0 and count < len(free) or count == size
+            return count, rounds, (entering == 0 and count < len(free)) or count == size
         for i in range(count, count + entering):
             if w[free[i]] == profile[KINK, free[i]]:
                 side[free[i]] = math.copysign(1.0, gradient[free[i]])

@@ -5,7 +5,6 @@ iterative refinement, and the residual is a dual point that is accurate however 
 """
 
 import math
-from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -19,10 +18,8 @@ from cvxreg.solvers.levels import Engine, StalledError, typical_lam
 
 _FIRST_COLUMNS = 64
 # A far lam is approached in stages, which keeps wrong columns out of the working set.
-_STAGE_RATIO = 0.4
-# Levels of a path that are checked against all columns with one matrix product.
-_LEVELS_AT_ONCE = 10
-_ROUNDS = 200
+_STAGE_RATIO = 0.25
+ROUNDS = 200
 
 
 class LassoEngine(Engine):
@@ -39,7 +36,7 @@ class LassoEngine(Engine):
         if self.w.any():
             self.residual -= self.design.dot(self.w)
         if split.ties is not None:
-            # Unmet ties would drown the data's gradient; the first multiplier update brings them in.
+            # Unmet ties would drown the data's gradient; a multiplier update brings them in.
             self.residual[-split.ties.shape[0] :] = 0
         self.least_squares.centre(self.residual)
         self.gradient = self.design.tdot(self.residual)
@@ -55,13 +52,23 @@ class LassoEngine(Engine):
         self._is_plain = split.ties is None and bool(self.profile[WEIGHT].all())
 
     def solve(self, lam: float) -> Candidate:
+        self.settle(lam)
+        return self.split.candidate(self.w, self.residual, self.gradient, lam)
+
+    def settle(self, lam: float) -> None:
+        """Bring `w`, `residual` and `gradient` to the optimum at lam."""
+        if lam == 0 and self.design.shape[0] <= self.design.shape[1] and self.lam > 0:
+            # Of the many exact fits, find the one at which the path ends.
+            self.settle(1e-6 * min(self.lam, self._first_critical_lam) or 1.0)
         stage = min(self.lam, self._first_critical_lam)
         # Until a first step is made, the residual may still hold the rounding of the last one.
         size = max(norm(self.residual), self._target_size if lam == 0 else 0.0)
-        for _ in range(_ROUNDS):
+        for _ in range(ROUNDS):
             whole = len(self.index) == len(self.w)
             stage = (
-                lam if whole or stage < 1e-6 * self._first_critical_lam else max(lam, _STAGE_RATIO * stage)
+                lam
+                if whole or stage < 1e-6 * self._first_critical_lam
+                else max(lam, _STAGE_RATIO * stage)
             )
             slack = self._slack(stage, size)
             excess = gains(self.gradient, self.w, self.profile, stage) - slack
@@ -78,7 +85,6 @@ class LassoEngine(Engine):
         else:
             raise StalledError
         self.lam = lam
-        return self.split.candidate(self.w, self.residual, self.gradient, lam)
 
     def top(self) -> Candidate | None:
         if self.split.ties is not None:
@@ -93,61 +99,6 @@ class LassoEngine(Engine):
     def first_guess(self, problem: Problem) -> float:
         return 0.5 * self._first_critical_lam or typical_lam(problem)
 
-    def sweep(self, lams: Sequence[float]) -> Iterator[Candidate]:
-        position, trend = 0, np.zeros(len(self.w))
-        while position < len(lams):
-            lam, gradient = self.lam, self.gradient
-            batch = [
-                x for x in lams[position : position + _LEVELS_AT_ONCE] if x > _STAGE_RATIO * lam
-            ]
-            batched = self._is_plain and isinstance(self.inner, ActiveSet) and batch
-            found = self._solve_batch(batch, trend) if batched else [self.solve(lams[position])]
-            if self.lam < lam < math.inf:
-                trend = (self.gradient - gradient) / (self.lam - lam)
-            position += len(found)
-            yield from found
-
-    def _solve_batch(self, lams: list[float], trend: Array) -> list[Candidate]:
-        """Solve the levels on the working set, and redo those that a column outside it spoils."""
-        # Columns come in if the gradient's trend takes them close to entering.
-        ahead = self.gradient + (lams[-1] - self.lam) * trend
-        wanted = gains(ahead, self.w, self.profile, 0.85 * lams[-1])
-        found: dict[float, Candidate] = {}
-        for _ in range(_ROUNDS):
-            self._grow(wanted, generous=True)
-            pending = sorted({lam for lam in lams if lam not in found}, reverse=True)
-            if not isinstance(self.inner, ActiveSet) or self.columns is None:
-                return [found.get(lam) or self.solve(lam) for lam in lams]
-            w, gradient, profile = self._on_working_set()
-            ws, steps = np.tile(self.w, (len(pending), 1)), np.zeros((len(pending), len(w)))
-            slacks = [self._slack(lam, norm(self.residual)) for lam in pending]
-            for i, lam in enumerate(pending):
-                steps[i] = self.inner.settle(
-                    gradient, w, profile, lam, slacks[i][self.index], self.residual
-                )
-                ws[i, self.index] = w
-            residuals = self.residual - self.columns.dot(steps.cumsum(axis=0))
-            self.least_squares.centre(residuals)
-            gradients = self.design.tdot(residuals)
-            self.w, self.residual, self.gradient, self.lam = (
-                ws[-1],
-                residuals[-1],
-                gradients[-1],
-                pending[-1],
-            )
-
-            wanted = np.full(len(self.w), -np.inf)
-            for i, lam in enumerate(pending):
-                excess = gains(gradients[i], ws[i], self.profile, lam) - slacks[i]
-                excess[self.index] = -np.inf
-                if excess.max() > 0:
-                    wanted = np.maximum(wanted, excess + 0.02 * lam * self.profile[WEIGHT])
-                else:
-                    found[lam] = self.split.candidate(ws[i], residuals[i], gradients[i], lam)
-            if all(lam in found for lam in lams):
-                return [found[lam] for lam in lams]
-        raise StalledError
-
     def _critical_lam(self) -> float:
         """The lam at which the first penalised column wants to leave its kink."""
         pulls = np.maximum(gains(self.gradient, self.w, self.profile, 0.0), 0)
@@ -156,7 +107,7 @@ class LassoEngine(Engine):
     def _slack(self, lam: float, size: float) -> Array:
         """For each variable, the gain that is too small to pursue."""
         least_squares, ties = self.least_squares, self.split.ties
-        slack = (0.5 * self.precision * lam) * self.profile[WEIGHT]
+        slack: Array = (0.5 * self.precision * lam) * self.profile[WEIGHT]
         slack += (8 * EPS * size) * least_squares.raw_norms
         if ties is not None:
             tie_size = norm(self.residual[-ties.shape[0] :])
@@ -194,20 +145,25 @@ class LassoEngine(Engine):
         new = np.flatnonzero(scores > 0)
         if not new.size:
             return
-        support = np.count_nonzero(self.w != self.profile[KINK])
-        room = max(_FIRST_COLUMNS, support) * (4 if generous or self.design.is_sparse else 1)
+        support = int(np.count_nonzero(self.w != self.profile[KINK]))
+        # On wide data a pass over all columns costs more than a larger Gram matrix.
+        room = max(_FIRST_COLUMNS * (2 if width > 4 * rows else 1), support)
+        room *= 4 if generous or self.design.is_sparse else 1
         if len(new) > room:
             new = new[np.argpartition(-scores[new], room)[:room]]
             new.sort()
-        if width <= _FIRST_COLUMNS or (width <= rows and known + len(new) > 0.4 * width):
-            # From here on, the Gram matrix of all columns is cheaper than a copy of most.
+        # Beyond a point, the Gram matrix of all columns is cheaper than a copy of most.
+        crowded = width <= _FIRST_COLUMNS or (width <= rows and known + len(new) > 0.6 * width)
+        self._admit(None if crowded else new)
+
+    def _admit(self, new: Array | None) -> None:
+        """Put these columns in the working set; None stands for all."""
+        if new is None:
             self.inner.renumber(self.index)
-            self.index, self.columns = np.arange(width), self.design
+            self.index, self.columns = np.arange(len(self.w)), self.design
         else:
-            self.index, self.columns = (
-                np.append(self.index, new),
-                self.design.take(new, self.columns),
-            )
+            self.columns = self.design.take(new, self.columns)
+            self.index = np.concatenate([self.index, new])
         if self.design.is_sparse and _too_wide_for_gram(self.columns):
             self.inner = Descent()
         self.inner.extend(self.columns)

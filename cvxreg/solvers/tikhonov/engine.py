@@ -121,7 +121,7 @@ class TikhonovEngine(Engine):
             if converged or step == factorisation.steps:
                 break
             direction = inverse(gradient)
-            previous, energy = energy, direction @ gradient
+            previous, energy = energy, float(direction @ gradient)
             search = direction + (energy / previous) * search if step else direction
             fit, bend = design.dot(search), D @ search
             curvature = fit @ fit + lam * (bend @ bend)

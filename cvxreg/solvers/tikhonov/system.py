@@ -78,5 +78,5 @@ def triangular_factor(blocks: Iterable[Array]) -> Array:
     """The R of the QR factorisation of the stacked blocks, holding one block at a time."""
     stack: list[Array] = []
     for block in blocks:
-        stack = [np.linalg.qr(np.vstack([*stack, block]), mode="r")]
+        stack = [np.asarray(np.linalg.qr(np.vstack([*stack, block]), mode="r"))]
     return stack[0]

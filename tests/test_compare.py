@@ -1,0 +1,148 @@
+import csv
+import io
+import itertools
+import json
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+from helpers import assert_close, random_problem, reference, seeds
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+import cvxreg as cr
+from cvxreg.comparison import qp
+
+METHODS = ["polyhedron", "sign_set", "compact", "cvxpy"]
+
+
+def test_counts(base):
+    table = cr.compare(*base, t=2)
+    assert list(table) == METHODS
+    assert (table["polyhedron"].constraints, table["polyhedron"].variables) == (64, 6)
+    assert (table["compact"].constraints, table["compact"].variables) == (13, 12)
+    assert table["cvxpy"].constraints == 13
+    assert table["sign_set"].qp_solves == table["sign_set"].constraints + 1 > 1
+
+
+def test_the_polyhedron_hands_osqp_every_sign_vector(base, monkeypatch):
+    seen, solve = [], qp.Instance.solve
+    monkeypatch.setattr(
+        qp.Instance,
+        "solve",
+        lambda self, rows, upper: seen.append(rows) or solve(self, rows, upper),
+    )
+    cr.compare(*base, t=2, methods="polyhedron")
+    assert sorted(map(tuple, np.sign(seen[0].toarray()))) == list(
+        itertools.product([-1, 1], repeat=6)
+    )
+
+
+def test_the_sign_set_starts_at_least_squares_and_its_objective_rises(base):
+    history = cr.compare(*base, t=2, methods=["sign_set"])["sign_set"].history
+    assert history[0].cut is None
+    assert_close(history[0].w, np.linalg.lstsq(*base)[0])
+    for before, after in itertools.pairwise(history):
+        assert before.l1_norm > 2
+        assert after.cut @ before.w == pytest.approx(before.l1_norm)
+        assert after.objective >= before.objective * (1 - 1e-8)
+
+
+@settings(max_examples=80)
+@given(
+    seeds,
+    st.sampled_from([(40, 6), (5, 9), (8, 8)]),
+    st.sampled_from(["gaussian", "duplicated", "correlated", "binary"]),
+    st.sampled_from([0, 0.3, 1.5, 100]),
+    st.booleans(),
+    st.sampled_from([1e-6, 1, 1e6]),
+)
+def test_all_methods_agree(seed, shape, design, t, intercept, unit):
+    X, y = random_problem(seed, shape, design)
+    table = cr.compare(X, unit * y, t=unit * t, intercept=intercept)
+    for run in table.values():
+        assert (run.status, run.verdict) == ("solved", "optimal")
+        assert_close(X @ run.w + run.intercept + unit, table.solution.predict(X) + unit, 1e-5)
+
+
+def test_sparse_input_and_a_slack_bound(base):
+    run = cr.compare(sparse.csr_array(base[0]), base[1], t=100)["sign_set"]
+    assert (run.constraints, run.qp_solves, run.verdict) == (0, 1, "optimal")
+
+
+def test_sixteen_columns_solve_by_default():
+    run = cr.compare(*random_problem(0, (80, 16)), t=2, methods=["polyhedron"])["polyhedron"]
+    assert (run.status, run.constraints, run.verdict) == ("solved", 65_536, "optimal")
+
+
+@pytest.mark.parametrize("k", [19, 40, 2000, 15_000])
+def test_a_large_polyhedron_is_counted_and_not_built(k):
+    X, y = random_problem(0, (10, k))
+    cr.lasso(X, y, t=1).solve()
+    tracemalloc.start()
+    table = cr.compare(X, y, t=1, methods=["polyhedron"])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    run = table["polyhedron"]
+    assert (run.status, run.w) == ("too_large", None)
+    assert run.constraints == 2**k
+    assert run.bytes >= 8 * k * 2**k
+    assert peak < 10e6
+    assert "too_large" in repr(table)
+    for exported in (
+        json.loads(table.to_json())["runs"][0]["constraints"],
+        table.to_frame()["constraints"][0],
+    ):
+        assert exported == 2**k if k < 15_000 else exported.endswith(str(2**k % 10**9))
+
+
+def test_a_time_limit_is_a_status():
+    table = cr.compare(*random_problem(0, (60, 12)), t=1, time_limit=1e-6)
+    assert {run.status for run in table.values()} == {"time_limit"}
+    assert not any(run.verdict == "optimal" for run in table.values())
+
+
+def test_exports(base, tmp_path):
+    table = cr.compare(*base, t=2)
+    table.to_csv(tmp_path / "runs.csv")
+    rows = list(csv.DictReader(io.StringIO((tmp_path / "runs.csv").read_text())))
+    assert [row["method"] for row in rows] == table.to_frame()["method"].tolist() == METHODS
+    assert float(rows[2]["objective"]) == table["compact"].objective
+    assert json.loads(table.to_json())["runs"][0]["w"] == table["polyhedron"].w.tolist()
+    assert table._repr_html_().count("<tr>") == len(str(table).splitlines()) == 5
+
+
+def command(*arguments):
+    return subprocess.run(
+        [sys.executable, "-m", "cvxreg", "compare", *arguments], capture_output=True, text=True
+    )
+
+
+def test_the_command_with_no_arguments():
+    result = command()
+    assert (result.returncode, result.stderr) == (0, "")
+    assert result.stdout.count("optimal") == 4
+    assert all(word in result.stdout for word in ("diabetes", "1,024", "QP solves", "bmi"))
+
+
+def test_the_command_reproduces_tibshiranis_table():
+    result = json.loads(command("--dataset", "prostate", "--fraction", "0.44", "--json").stdout)
+    kept = {name: round(value, 2) for name, value in result["coefficients"].items() if value}
+    assert kept == {"lcavol": 0.56, "lweight": 0.10, "svi": 0.16}
+    fit = next(fit for fit in reference("prostate_lasso2") if fit["relative_bound"] == 0.44)
+    assert result["t"] == pytest.approx(fit["t"], rel=1e-10)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [("--dataset", "iris"), ("--fraction", "-1"), ("--fraction", "half"), ("--methods", "lars")],
+)
+def test_the_command_reports_bad_input_on_one_line(arguments):
+    result = command(*arguments)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert result.stderr.startswith("InputError: ")
+    assert arguments[1] in result.stderr
+    assert result.stderr.count("\n") == 1
