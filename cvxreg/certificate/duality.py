@@ -31,6 +31,19 @@ class Point:
         self.scale = sum(map(abs, costs))
 
     @cached_property
+    def sizes(self) -> Array:
+        """|w|, with entries near 0 raised to the size of their peers.
+
+        Otherwise w ≥ 0 would count −1e-17 as wholly violated. An entry is raised neither above
+        the largest coefficient nor above the size at which it would matter most in the fit.
+        """
+        loss, sizes = self.problem.loss, np.abs(self.w)
+        own = sizes[: loss.width]
+        floors = variable_units(self.problem, float((own * loss.column_scales).max()))
+        floors[: loss.width] = np.minimum(floors[: loss.width], own.max())
+        return np.maximum(sizes, floors)
+
+    @cached_property
     def roundings(self) -> list[float]:
         """How far rounding can have moved each value."""
         parts = zip(self.problem.terms, self.images, self.noises, strict=True)
@@ -58,6 +71,9 @@ class DualPoint:
         pull, sizes = self._balance()
         sizes *= share
         self.ignored = np.minimum(np.maximum(pull, -sizes), sizes)
+        # What is left on the cone program's own variables is charged to the gap in full.
+        if problem.conic:
+            self.ignored[problem.loss.width :] = pull[problem.loss.width :]
         self.valid = self.valid and self._absorb(pull - self.ignored)
         if problem.loss.intercept:
             limit = (
@@ -77,7 +93,10 @@ class DualPoint:
             if (bounded := problem.level.bounded) is not None:
                 gap += self.weights[bounded] * abs(problem.level.bound - point.values[bounded])
             if problem.conic:
-                gap += float(np.abs(self.ignored) @ np.abs(point.w))
+                reach = np.append(
+                    np.abs(point.w[: problem.loss.width]), point.sizes[problem.loss.width :]
+                )
+                gap += float(np.abs(self.ignored) @ reach)
         if math.isnan(gap):
             gap = math.inf
         return min(gap, point.cost) if problem.is_bounded_below else gap

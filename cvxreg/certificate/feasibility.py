@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-from cvxreg.arrays import EPS, Array, reciprocal
+from cvxreg.arrays import EPS, reciprocal
 from cvxreg.certificate.duality import Point
 from cvxreg.formulation.functions import ConvexSet
 from cvxreg.formulation.problem import PENALTY
-from cvxreg.formulation.scaling import variable_units
 
 
 def violation(point: Point) -> float:
@@ -22,7 +21,7 @@ def violation(point: Point) -> float:
         distance = np.abs(s - nearest)
         if not distance.any():
             continue
-        sizes = term.magnitude(_sizes(point), point.intercept) + np.abs(nearest)
+        sizes = term.magnitude(point.sizes, point.intercept) + np.abs(nearest)
         sizes = term.function.row_units(sizes)
         if position == PENALTY:
             # t = 0 has no size to be relative to: it demands zeros, exact ones where it can.
@@ -39,16 +38,3 @@ def _level_violation(point: Point) -> float:
         return 0.0
     value = max(point.values[level.bounded] - 4 * point.roundings[level.bounded], 0.0)
     return max((math.sqrt(value) if level.form == "residual" else value) / level.value - 1, 0.0)
-
-
-def _sizes(point: Point) -> Array:
-    """|w|, with entries near 0 raised to the size of their peers.
-
-    Otherwise w ≥ 0 would count −1e-17 as wholly violated. An entry is raised neither above the
-    largest coefficient nor above the size at which it would matter most in the fit.
-    """
-    loss, sizes = point.problem.loss, np.abs(point.w)
-    own = sizes[: loss.width]
-    floors = variable_units(point.problem, float((own * loss.column_scales).max()))
-    floors[: loss.width] = np.minimum(floors[: loss.width], own.max())
-    return np.maximum(sizes, floors)

@@ -13,8 +13,11 @@ from cvxreg.formulation.problem import LOSS, Level, Problem
 from cvxreg.formulation.scaling import Scaled
 from cvxreg.formulation.term import Term
 
-# Returns the best certificate that it can find for a problem, or None.
-Prover = Callable[[Problem], Certificate | None]
+# Solves a problem until a certificate passes the test, or is optimal. Returns the best, or None.
+Prover = Callable[[Problem, Callable[[Certificate], bool]], Certificate | None]
+
+# In the scaled problem, a squared miss or a slope below this is no evidence of anything.
+_NEGLIGIBLE = 1e-20
 
 
 def constraints_conflict(problem: Problem, prove: Prover) -> bool:
@@ -33,8 +36,8 @@ def constraints_conflict(problem: Problem, prove: Prover) -> bool:
         for term, start in zip(sets, starts, strict=False)
     ]
     loss = Term(Squares(np.ones(rows)), misses)
-    certificate = prove(Problem(loss, _ignored(loss), tuple(relaxed), conic=problem.conic))
-    return certificate is not None and _floor(certificate) > 1e-26
+    least = Problem(loss, _ignored(loss), tuple(relaxed), conic=problem.conic)
+    return _proof_above(least, _NEGLIGIBLE, prove) is not None
 
 
 def least_level(problem: Problem, prove: Prover) -> float | None:
@@ -49,8 +52,8 @@ def least_level(problem: Problem, prove: Prover) -> float | None:
         least = Problem(problem.penalty, _ignored(problem.penalty), sets, conic=problem.conic)
     else:
         return None
-    certificate = prove(least)
-    if certificate is None or not _floor(certificate) > level.bound * (1 + 1e-12):
+    certificate = _proof_above(least, level.bound * (1 + 1e-12), prove)
+    if certificate is None:
         return None
     return float(certificate.objective ** (0.5 if level.bounded == LOSS else 1))
 
@@ -67,17 +70,20 @@ def is_unbounded(problem: Problem, prove: Prover) -> bool:
         far = Interval.zero(function.weights) if held else function.recession()
         slopes.append(Term(far, sparse.csr_array(term.matrix)))
     length = Term(Squares(np.ones(scaled.width)))
-    descent = prove(Problem(length, _ignored(length), tuple(slopes), conic=problem.conic))
-    if descent is None or not descent.ok or descent.objective > -1e-16:
+    steepest = Problem(length, _ignored(length), tuple(slopes), conic=problem.conic)
+    descent = prove(steepest, lambda found: abs(found.objective) < 1e-12)
+    if descent is None or not descent.ok or descent.objective > -1e-12:
         return False
     sets = tuple(term for term in problem.extras if term.is_constraint)
-    feasible = prove(replace(problem, extras=sets))
+    feasible = prove(replace(problem, extras=sets), lambda found: found.verdict != "violated")
     return feasible is not None and feasible.verdict != "violated"
+
+
+def _proof_above(problem: Problem, value: float, prove: Prover) -> Certificate | None:
+    """A certificate that the optimum exceeds the value; the search ends once a point is below."""
+    found = prove(problem, lambda found: found.objective <= value)
+    return found if found is not None and found.lower_bound - found.allowance > value else None
 
 
 def _ignored(like: Term) -> Term:
     return Term(Squares(np.zeros(like.width)))
-
-
-def _floor(certificate: Certificate) -> float:
-    return certificate.lower_bound - certificate.allowance

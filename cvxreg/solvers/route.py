@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -50,15 +50,19 @@ def best_answer(problem: Problem, tol: float, solver: str | None = None) -> Answ
 
 
 def first_certified(
-    problem: Problem, candidates: Iterable[Candidate], tol: float, best: Answer | None = None
+    problem: Problem,
+    candidates: Iterable[Candidate],
+    tol: float,
+    best: Answer | None = None,
+    enough: Callable[[Certificate], bool] = bool,
 ) -> Answer | None:
-    """The first of the candidates that is certified; else the best of them and `best`."""
+    """The first candidate that is certified or `enough`; else the best of them and `best`."""
     for found in candidates:
         raw = _with_lam_at_zero(problem, found)
         snapped = snap(problem, raw)
         for candidate in (raw,) if snapped is raw else (snapped, raw):
             answer = Answer(candidate, certify(problem, candidate, tol))
-            if answer.certificate.ok:
+            if answer.certificate.ok or enough(answer.certificate):
                 return answer
             best = answer if best is None else min(best, answer, key=_shortfall)
     return best
@@ -137,13 +141,15 @@ def _raise_if_unsolvable(problem: Problem) -> None:
         )
 
 
-def _search(problem: Problem, solver: str | None = None) -> Answer | None:
+def _search(
+    problem: Problem, solver: str | None, enough: Callable[[Certificate], bool] = bool
+) -> Answer | None:
     candidates = itertools.chain.from_iterable(_stages(problem, SOLVE_TOL, solver))
-    return first_certified(problem, candidates, SOLVE_TOL)
+    return first_certified(problem, candidates, SOLVE_TOL, enough=enough)
 
 
-def _prove(problem: Problem) -> Certificate | None:
-    answer = _search(problem)
+def _prove(problem: Problem, enough: Callable[[Certificate], bool]) -> Certificate | None:
+    answer = _search(problem, None, enough)
     return None if answer is None else answer.certificate
 
 

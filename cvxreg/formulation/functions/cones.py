@@ -165,7 +165,7 @@ class PowerCone(Cone):
 
         def nearest_with(r: Array) -> tuple[Array, Array]:
             push = 4 * r * (np.abs(z) - r)
-            return (x + np.sqrt(x * x + a * push)) / 2, (y + np.sqrt(y * y + (1 - a) * push)) / 2
+            return _upper_root(x, a * push), _upper_root(y, (1 - a) * push)
 
         def excess(r: Array) -> Array:
             new_x, new_y = nearest_with(r)
@@ -173,6 +173,12 @@ class PowerCone(Cone):
 
         r = _bisect(excess, np.zeros_like(z), np.abs(z))
         return np.column_stack([*nearest_with(r), np.sign(z) * r])
+
+
+def _upper_root(x: Array, push: Array) -> Array:
+    """(x + √(x² + push))/2, without cancellation where x is negative."""
+    total = np.abs(x) + np.sqrt(x * x + push)
+    return np.where(x >= 0, total, push * reciprocal(total)) / 2
 
 
 def _bisect(rising: Callable[[Array], Array], low: Array, high: Array) -> Array:
