@@ -7,20 +7,19 @@ import platform
 import re
 import secrets
 import warnings
-from contextlib import ExitStack, suppress
-from importlib import metadata
+from contextlib import ExitStack
 from pathlib import Path
 
 import cases
 import limits
 import numpy as np
+from pages import publish, row, versions
 from peers import MissingError, timed
 from threadpoolctl import threadpool_info, threadpool_limits
 
 ACCURACY = 1e-6
 # A peer is not pursued once a single run takes this many times the fastest peer's.
 PATIENCE = 2
-PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 PACKAGES = "numpy scipy numba cvxpy scikit-learn celer skglm spgl1 whittaker-eilers"
 
 
@@ -96,21 +95,14 @@ def milliseconds(seconds):
 
 
 def setting(seed):
-    versions = []
-    for package in PACKAGES.split():
-        with suppress(metadata.PackageNotFoundError):
-            versions.append(f"{package} {metadata.version(package)}")
     kernels = {library.get("architecture") for library in threadpool_info()} - {None}
     return (
         f"Seed {seed}. {platform.machine()}, {os.cpu_count()} cores, OpenBLAS kernel "
-        f"{', '.join(sorted(kernels))}. Python {platform.python_version()}, {', '.join(versions)}."
+        f"{', '.join(sorted(kernels))}. Python {platform.python_version()}, {versions(PACKAGES.split())}."
     )
 
 
 def report(arguments):
-    def row(*cells):
-        return f"| {' | '.join(cells)} |"
-
     yield setting(arguments.seed)
     yield ""
     yield row(
@@ -142,20 +134,12 @@ def main():
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="default: fresh")
     parser.add_argument("--only", default="", help="a regular expression for the rows to run")
     parser.add_argument("--data", type=Path, nargs="*", default=[], help=".npz files with X and y")
-    parser.add_argument("--write", action="store_true", help=f"replace the tables in {PAGE.name}")
+    parser.add_argument("--write", action="store_true", help="rewrite docs/performance.md")
     arguments = parser.parse_args()
     if arguments.write and arguments.only:
         parser.error("--write needs every row, so it does not go with --only")
     warnings.simplefilter("ignore")  # peers warn at the loose tolerances that are tried first
-    lines = []
-    for line in report(arguments):
-        print(line, flush=True)
-        lines.append(line)
-    if arguments.write:
-        before, _, after = PAGE.read_text("utf-8").split("<!-- measured -->")
-        PAGE.write_text(
-            "<!-- measured -->".join([before, "\n".join(["", *lines, ""]), after]), "utf-8"
-        )
+    publish(report(arguments), "performance.md" if arguments.write else None)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import cvxpy as _cvxpy
 
-from cvxreg import datasets, operators
+from cvxreg import convert, datasets, operators, testing
 from cvxreg.builders import elastic_net, generalized_lasso, group_lasso, lasso, ridge, tikhonov
 from cvxreg.certificate import Certificate
 from cvxreg.comparison import Comparison, Run, compare
@@ -34,6 +34,7 @@ __all__ = [
     "Solution",
     "UnboundedError",
     "compare",
+    "convert",
     "datasets",
     "elastic_net",
     "from_cvxpy",
@@ -42,5 +43,6 @@ __all__ = [
     "lasso",
     "operators",
     "ridge",
+    "testing",
     "tikhonov",
 ]

@@ -109,12 +109,13 @@ class _Builder:
             if not self.loss.column_squares.sum() <= inputs.LARGEST_ENTRY**2:
                 inputs.require_finite("X", self.loss.explicit)
         self.width = self.loss.width
+        self.names = tuple(map(str, X.columns)) if hasattr(X, "columns") else None
         self.prior = given("prior")
         if self.prior is not None:
             self.prior = inputs.sized_vector("prior", self.prior, self.width, "column of X")
 
     def model(self, penalty: Term, *fixed: Term) -> Model:
-        return Model(Problem(self.loss, penalty, fixed), self.level)
+        return Model(Problem(self.loss, penalty, fixed), self.level, names=self.names)
 
     def scales(self) -> Array:
         if not self.standardize:

@@ -117,6 +117,18 @@ def choice(name: str, value: Any, options: Iterable[str]) -> str:
     return by_spelling[value.lower()]
 
 
+def choices(name: str, values: Any, options: Iterable[str]) -> list[str]:
+    """The distinct options that one value or several spell; all of them for None."""
+    options = list(options)
+    if values is None:
+        return options
+    several = isinstance(values, Iterable) and not isinstance(values, str)
+    chosen = [choice(name, value, options) for value in (values if several else [values])]
+    if not chosen:
+        raise InputError(f"No {name} was given. Choose from {', '.join(options)}.")
+    return list(dict.fromkeys(chosen))
+
+
 def require_finite(name: str, values: Matrix) -> None:
     entries = values.data if sparse.issparse(values) else values.ravel(order="K")
     # One BLAS pass, with no temporary, clears ordinary data.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import cvxpy as cp
@@ -10,16 +10,22 @@ import numpy as np
 
 from cvxreg import inputs
 from cvxreg.certificate import SOLVE_TOL, VERIFY_TOL, Certificate
+from cvxreg.certificate.exact import require_exactly_checkable
 from cvxreg.errors import InfeasibleError, InputError
 from cvxreg.formulation.problem import Form, Level, Problem
 from cvxreg.formulation.term import Term
 from cvxreg.selection import path as paths
 from cvxreg.selection.lam_max import lam_max
 from cvxreg.solution import Solution
-from cvxreg.solvers import route, verify
+from cvxreg.solvers import route
 from cvxreg.solvers.conflict import name_conflict
 from cvxreg.translation import checks, internals, to_cvxpy
 from cvxreg.translation.additions import Additions, Translation
+from cvxreg.verification import judge
+from cvxreg.verification.answers import read_answer
+from cvxreg.verification.cross_check import CrossCheck, cross_check
+from cvxreg.verification.diagnosis import diagnose
+from cvxreg.verification.suspects import omissions
 
 
 class Model:
@@ -35,12 +41,13 @@ class Model:
         w: cp.Variable | None = None,
         additions: Additions = Additions(),  # noqa: B008
         intercept: cp.Variable | None = None,
+        names: tuple[str, ...] | None = None,
     ) -> None:
         self.w = checks.coefficients(base.loss.width) if w is None else w
         self._base, self._first_level, self._additions = base, level, additions
         if base.loss.intercept and intercept is None:
             intercept = cp.Variable(name="intercept")
-        self._intercept = intercept
+        self._intercept, self._names = intercept, names
         # Each is kept with the data that it was made from.
         self._stated: tuple[Term, cp.Problem] | None = None
         self._translated: tuple[Problem, Translation] | None = None
@@ -119,20 +126,37 @@ class Model:
         return replace(solution, values=values)
 
     def verify(
-        self, w: Any, intercept: float | None = None, tol: float = VERIFY_TOL
+        self,
+        w: Any,
+        intercept: float | None = None,
+        tol: float = VERIFY_TOL,
+        *,
+        exact: bool = False,
     ) -> Certificate:
-        """The Certificate of anybody's answer. An intercept of None stands for the best one."""
-        tol = inputs.number("tol", tol, positive=True)
-        w = inputs.sized_vector("w", w, self.w.size, "coefficient")
-        if intercept is not None:
-            intercept = float(inputs.sized_vector("intercept", np.ravel(intercept), 1, "model")[0])
-            if intercept and self._intercept is None:
-                raise InputError(
-                    f"intercept is {intercept:g} but the model has none. "
-                    "Build it with intercept=True."
-                )
-        problem = self.plain()
-        return verify.verify(problem, verify.reference(problem, tol), w, intercept, tol)
+        """The Certificate of anybody's answer: coefficients, or a fitted scikit-learn estimator.
+
+        An intercept of None stands for the best one, or the estimator's. With `exact=True`, a
+        LASSO or ridge of modest size is checked in rational arithmetic.
+        """
+        tol, problem = inputs.number("tol", tol, positive=True), self.plain()
+        answer = read_answer(problem.loss, w, intercept)
+        if inputs.flag("exact", exact):
+            require_exactly_checkable(problem)
+        rival = judge.reference(problem, tol)
+        certificate = judge.verify(problem, rival, *answer, tol, exact)
+        if certificate.ok:
+            return certificate
+        lacking = omissions(self._read_base().at(*problem.level), self.w, self._additions, *answer)
+        investigate = partial(diagnose, problem, rival, answer, certificate, lacking, self._names)
+        return replace(certificate, investigate=investigate)
+
+    def cross_check(
+        self, solvers: Iterable[str] | None = None, tol: float = VERIFY_TOL
+    ) -> CrossCheck:
+        """Run CVXPY's solvers raw, at their defaults, and judge each. By default all installed."""
+        tol, installed = inputs.number("tol", tol, positive=True), cp.installed_solvers()
+        names = inputs.choices("solver", solvers, installed)
+        return cross_check(self.plain(), self.problem, (self.w, self._intercept), names, tol)
 
     def path(self, lams: Any = None, *, knots: bool = False, tol: float = SOLVE_TOL) -> paths.Path:
         """Certified solutions of the lam form, from the largest lam down.
@@ -156,7 +180,7 @@ class Model:
         )
 
     def _derive(self, level: Level | None, additions: Additions) -> "Model":
-        return Model(self._base, level, self.w, additions, self._intercept)
+        return Model(self._base, level, self.w, additions, self._intercept, self._names)
 
     def _spread(self, items: Iterable[Any]) -> Iterator[Any]:
         for item in items:

@@ -63,6 +63,7 @@ def test_only_solve_writes_to_cvxpy_objects(base):
     model = model.subject_to(constraints).plus(extra)
     model.verify(np.ones(6) / 6)
     model.path(3)
+    model.cross_check("CLARABEL")
     assert [model.w.value, extra.value, *(c.dual_value for c in constraints)] == [None] * 4
 
 

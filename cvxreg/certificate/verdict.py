@@ -1,7 +1,10 @@
 """The Certificate, and the rules that turn a gap and a violation into a verdict."""
 
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,6 +19,12 @@ VERIFY_TOL = 1e-7
 Verdict: TypeAlias = Literal["optimal", "suboptimal", "violated", "undecided"]
 
 
+class Finding(NamedTuple):
+    cause: str | None = None
+    diagnosis: str | None = None
+    implied_lam: float | None = None
+
+
 @dataclass(frozen=True)
 class Certificate:
     """What is proved about one point.
@@ -27,6 +36,7 @@ class Certificate:
     allowance: the gap that float64 rounding can leave at the optimum itself.
     violation: the worst constraint violation, relative to the size of that constraint's terms.
     basis: "data" if checked on the user's own data, "conic" if partly on CVXPY's cone program.
+    exact: from verify(exact=True), the lower bound and the objective as fractions.
     """
 
     verdict: Verdict
@@ -36,6 +46,32 @@ class Certificate:
     violation: float
     tol: float
     basis: Literal["data", "conic"]
+
+    exact: tuple[Fraction, Fraction] | None = field(default=None, repr=False)
+    # A diagnosis solves many problems, so it waits until it is asked for.
+    investigate: Callable[[], Finding] = field(default=Finding, repr=False, compare=False)
+
+    @property
+    def diagnosis(self) -> str | None:
+        """For an answer that `verify` did not find optimal: the likely cause, in a sentence."""
+        return self._finding.diagnosis
+
+    @property
+    def cause(self) -> str | None:
+        """The diagnosis as a short fixed name, such as "lam" or "missing_intercept"."""
+        return self._finding.cause
+
+    @property
+    def implied_lam(self) -> float | None:
+        """The other lam for which the answer is proved optimal, if the diagnosis found one."""
+        return self._finding.implied_lam
+
+    @cached_property
+    def _finding(self) -> Finding:
+        return self.investigate()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_finding": self._finding, "investigate": Finding}
 
     @property
     def ok(self) -> bool:
@@ -53,7 +89,7 @@ class Certificate:
         return (
             f"{self.verdict}: objective {self.objective:.10g}, gap {self.gap:.1e} (allowance "
             f"{self.allowance:.1e}), violation {self.violation:.1e}, basis {self.basis}"
-        )
+        ) + (f". {self.diagnosis}" if self.diagnosis else "")
 
 
 def certify(

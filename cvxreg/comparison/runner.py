@@ -14,7 +14,8 @@ from cvxreg.comparison.qp import Instance
 from cvxreg.comparison.table import Comparison
 from cvxreg.errors import InputError
 from cvxreg.solution import Solution
-from cvxreg.solvers import route, verify
+from cvxreg.solvers import route
+from cvxreg.verification import judge
 
 MEMORY_LIMIT = 2**30
 TIME_LIMIT = 60.0
@@ -38,13 +39,7 @@ def compare(
     """
     if t is None:
         raise InputError("t is missing. Pass the bound on ‖w‖₁ as t=.")
-    if methods is not None and (isinstance(methods, str) or not isinstance(methods, Iterable)):
-        methods = [methods]
-    names = [
-        inputs.choice("method", name, METHODS) for name in (METHODS if methods is None else methods)
-    ]
-    if not names:
-        raise InputError(f"methods is empty. Choose from {', '.join(METHODS)}.")
+    names = inputs.choices("method", methods, METHODS)
     time_limit = inputs.number("time_limit", time_limit, positive=True)
     memory_limit = inputs.number("memory_limit", memory_limit)
     problem = lasso(X, y, t=t, intercept=intercept).plain()
@@ -53,11 +48,11 @@ def compare(
     solution = Solution.of(problem, *answer)
     scale = np.abs(solution.w).max() or 1.0
     runs = {}
-    for name in dict.fromkeys(names):
+    for name in names:
         run = METHODS[name](Instance(problem.loss, problem.level.value, time_limit, memory_limit))
         if run.w is not None:
-            b = verify.best_intercept(problem.loss, run.w)
-            certificate = verify.verify(problem, answer.candidate, run.w, b, VERIFY_TOL)
+            b = judge.best_intercept(problem.loss, run.w)
+            certificate = judge.verify(problem, answer.candidate, run.w, b, VERIFY_TOL)
             distance = float(np.abs(run.w - solution.w).max() / scale)
             run = replace(run, intercept=b, certificate=certificate, distance=distance)
         runs[name] = run

@@ -8,20 +8,30 @@ import os
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from cvxreg.comparison.run import Run
 from cvxreg.solution import Solution
+from cvxreg.tables import Table, duration
 
 _FIELDS = (
     "method", "status", "constraints", "variables", "qp_solves", "seconds", "objective",
     "distance", "verdict", "bytes",
 )  # fmt: skip
-_HEADINGS = ("method", "constraints", "QP solves", "time", "objective", "distance", "verdict")
 
 
-class Comparison(Mapping[str, Run]):
+class Comparison(Table, Mapping[str, Run]):
     """The runs by method name. `solution` is the certified answer, for reference."""
+
+    headings: ClassVar = {
+        "method": "<",
+        "constraints": ">",
+        "QP solves": ">",
+        "time": ">",
+        "objective": ">",
+        "distance": ">",
+        "verdict": "<",
+    }
 
     def __init__(self, runs: Mapping[str, Run], solution: Solution, t: float) -> None:
         self._runs, self.solution, self.t = dict(runs), solution, t
@@ -71,32 +81,15 @@ class Comparison(Mapping[str, Run]):
         frame[small] = frame[small].infer_objects()
         return frame
 
-    def __repr__(self) -> str:
-        rows = [_HEADINGS, *map(_cells, self.values())]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        aligns = "<>>>>><"
-        lines = [
-            "  ".join(
-                f"{cell:{align}{width}}"
-                for cell, align, width in zip(row, aligns, widths, strict=True)
-            )
-            for row in rows
-        ]
-        return "\n".join(line.rstrip() for line in lines)
-
-    def _repr_html_(self) -> str:
-        def line(tag: str, cells: tuple[str, ...]) -> str:
-            return f"<tr>{''.join(f'<{tag}>{cell}</{tag}>' for cell in cells)}</tr>"
-
-        body = "".join(line("td", _cells(run)) for run in self.values())
-        return f"<table><thead>{line('th', _HEADINGS)}</thead><tbody>{body}</tbody></table>"
+    def cells(self) -> Iterator[tuple[str, ...]]:
+        return map(_cells, self.values())
 
 
 def _cells(run: Run) -> tuple[str, ...]:
     count = f"{run.constraints:,}" if run.constraints < 10**15 else f"2^{run.variables}"
     if run.status == "too_large":
         return run.method, count, "-", "-", "-", "-", f"too_large: needs {_size(run.bytes or 0)}"
-    time = f"{1000 * run.seconds:.1f} ms" if run.seconds < 1 else f"{run.seconds:.2f} s"
+    time = duration(run.seconds)
     if run.certificate is None:
         return run.method, count, str(run.qp_solves), time, "-", "-", run.status
     verdict = run.certificate.verdict + ("" if run.status == "solved" else f" ({run.status})")

@@ -8,6 +8,7 @@ from scipy.optimize import brentq
 
 from cvxreg.arrays import EPS, Array
 from cvxreg.certificate import SOLVE_TOL, Certificate, certify
+from cvxreg.certificate.exact import certify_exactly
 from cvxreg.errors import InfeasibleError, UnboundedError
 from cvxreg.formulation.functions import Absolute, Squares
 from cvxreg.formulation.problem import Candidate, Level, Problem
@@ -28,12 +29,19 @@ def reference(problem: Problem, tol: float) -> Candidate:
 
 
 def verify(
-    problem: Problem, rival: Candidate, w: Array, intercept: float | None, tol: float
+    problem: Problem,
+    rival: Candidate,
+    w: Array,
+    intercept: float | None,
+    tol: float,
+    exact: bool = False,
 ) -> Certificate:
     if intercept is None:
         intercept = best_intercept(problem.loss, w)
     if problem.width > len(w):
         w = np.concatenate([w, _other_variables(problem, rival, w)])
+    if exact:
+        return certify_exactly(problem, rival, (w, intercept), tol)
     return certify(problem, rival, tol, (w, intercept))
 
 

@@ -1,0 +1,135 @@
+"""Levels to and from other conventions, and between lam and t.
+
+Ours is loss + lam·‖w‖₁ + l2·‖w‖², with a plain sum of squares as the loss. For a ridge, pass its
+lam as `l2`. `n` is the number of rows, or the sum of the sample weights.
+scikit-learn's `Ridge` needs no conversion: its alpha is our lam.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cvxreg import inputs
+from cvxreg.errors import InputError
+from cvxreg.model import Model
+
+__all__ = [
+    "Levels",
+    "from_glmnet",
+    "from_sklearn",
+    "from_textbook",
+    "lam_to_t",
+    "t_to_lam",
+    "to_glmnet",
+    "to_sklearn",
+    "to_textbook",
+]
+
+
+class Levels(NamedTuple):
+    lam: float
+    l2: float
+
+
+def to_sklearn(lam: float, n: float, *, l2: float = 0.0) -> dict[str, float]:
+    """The keywords for scikit-learn's `Lasso` (also celer's and skglm's), or with l2 `ElasticNet`."""
+    alpha, ratio = _mix(Levels(lam, l2), _sklearn_units(n))
+    return {"alpha": alpha, "l1_ratio": ratio} if l2 else {"alpha": alpha}
+
+
+def from_sklearn(alpha: float, n: float, *, l1_ratio: float = 1.0) -> Levels:
+    return _unmix(inputs.number("alpha", alpha), _share("l1_ratio", l1_ratio), _sklearn_units(n))
+
+
+def to_glmnet(
+    lam: float,
+    y: Any,
+    *,
+    l2: float = 0.0,
+    sample_weight: Any = None,
+    penalty_weight: Any = None,
+    intercept: bool = True,
+) -> dict[str, float]:
+    """`lambda` and `alpha` for glmnet's Gaussian family, which scales y and the penalty weights.
+
+    glmnet applies penalty weights to the l2 term too, and standardises unless told not to.
+    """
+    strength, ratio = _mix(
+        Levels(lam, l2), _glmnet_units(y, sample_weight, penalty_weight, intercept)
+    )
+    return {"lambda": strength, "alpha": ratio}
+
+
+def from_glmnet(
+    lambda_: float,
+    y: Any,
+    *,
+    alpha: float = 1.0,
+    sample_weight: Any = None,
+    penalty_weight: Any = None,
+    intercept: bool = True,
+) -> Levels:
+    units = _glmnet_units(y, sample_weight, penalty_weight, intercept)
+    return _unmix(inputs.number("lambda_", lambda_), _share("alpha", alpha), units)
+
+
+def to_textbook(lam: float, front: str, n: float | None = None) -> float:
+    """The λ of front·‖Xw − y‖² + λ·R(w), where `front` is "1/2", "1/n" or "1/2n"."""
+    return inputs.number("lam", lam) / _divisor(front, n)
+
+
+def from_textbook(value: float, front: str, n: float | None = None) -> float:
+    return inputs.number("value", value) * _divisor(front, n)
+
+
+def lam_to_t(model: Model, lam: float) -> float:
+    """The t at which the constrained form has the same solution."""
+    return model.at(lam=lam).solve().t
+
+
+def t_to_lam(model: Model, t: float) -> float:
+    """A lam at which the penalised form has the same solution; 0 if t is slack."""
+    return model.at(t=t).solve().lam
+
+
+def _mix(levels: Levels, units: Levels) -> tuple[float, float]:
+    """An overall strength, and the L1 share of it."""
+    first, second = (
+        inputs.number("lam", levels.lam) / units.lam,
+        inputs.number("l2", levels.l2) / units.l2,
+    )
+    return first + second, first / (first + second) if second else 1.0
+
+
+def _unmix(strength: float, share: float, units: Levels) -> Levels:
+    return Levels(strength * share * units.lam, strength * (1 - share) * units.l2)
+
+
+def _sklearn_units(n: float) -> Levels:
+    n = inputs.number("n", n, positive=True)
+    return Levels(2 * n, n)
+
+
+def _glmnet_units(y: Any, sample_weight: Any, penalty_weight: Any, intercept: bool) -> Levels:
+    y = inputs.vector("y", y)
+    v = inputs.weights("sample_weight", sample_weight, len(y), "entry of y")
+    f = 1.0 if penalty_weight is None else inputs.vector("penalty_weight", penalty_weight).mean()
+    total = inputs.number("the sum of sample_weight", v.sum(), positive=True)
+    total /= inputs.number("the mean of penalty_weight", f, positive=True)
+    centre = np.average(y, weights=v) if inputs.flag("intercept", intercept) else 0.0
+    deviation = math.sqrt(np.average((y - centre) ** 2, weights=v))
+    return Levels(2 * total, total / inputs.number("the spread of y", deviation, positive=True))
+
+
+def _share(name: str, value: float) -> float:
+    if inputs.number(name, value) > 1:
+        raise InputError(f"{name} is {value:g}. Pass a number from 0 to 1.")
+    return float(value)
+
+
+def _divisor(front: str, n: float | None) -> float:
+    front = inputs.choice("front", front, ("1/2", "1/n", "1/2n"))
+    return (2 if "2" in front else 1) * (
+        inputs.number("n", n, positive=True) if "n" in front else 1
+    )

@@ -1,0 +1,36 @@
+"""Results that print as a table, in a terminal and in a notebook."""
+
+import html
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+
+class Table(ABC):
+    # Each heading with its alignment, "<" or ">".
+    headings: ClassVar[dict[str, str]]
+
+    @abstractmethod
+    def cells(self) -> Iterable[Sequence[str]]:
+        """The text of each row."""
+
+    def __repr__(self) -> str:
+        rows = [list(self.headings), *self.cells()]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        formats = [f"{a}{width}" for a, width in zip(self.headings.values(), widths, strict=True)]
+        return "\n".join("  ".join(map(format, row, formats)).rstrip() for row in rows)
+
+    def _repr_html_(self) -> str:
+        return html_table(list(self.headings), self.cells())
+
+
+def html_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    def line(tag: str, cells: Sequence[str]) -> str:
+        return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+    body = "".join(line("td", row) for row in rows)
+    return f"<table><thead>{line('th', headings)}</thead><tbody>{body}</tbody></table>"
+
+
+def duration(seconds: float) -> str:
+    return f"{1000 * seconds:.1f} ms" if seconds < 1 else f"{seconds:.2f} s"

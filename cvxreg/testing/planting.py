@@ -1,0 +1,134 @@
+"""Problems that are built around their solution, so that no solver is needed to know it.
+
+Choose w, a residual r and a subgradient g of lam·R at w. A rank-one change of X makes 2Xᵀr = g,
+and y = Xw + r. Those are the optimality conditions, met up to the rounding of X and y.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cvxreg import builders, inputs, operators
+from cvxreg.arrays import Array, Sparse, dense, norm
+from cvxreg.errors import InputError
+from cvxreg.model import Model
+
+PROBLEMS = ("lasso", "constrained_lasso", "ridge", "tikhonov")
+
+
+@dataclass(frozen=True, eq=False)
+class Planted:
+    """`w` minimises the problem at `lam`, and equally under the bound `t`. D is for Tikhonov."""
+
+    problem: str
+    X: Array
+    y: Array
+    w: Array
+    lam: float
+    t: float
+    D: Sparse | None = None
+
+    @property
+    def level(self) -> float:
+        """t for the constrained LASSO, else lam."""
+        return self.t if self.problem == "constrained_lasso" else self.lam
+
+    @property
+    def objective(self) -> float:
+        penalty = 0.0 if self.problem == "constrained_lasso" else self.lam * self.t
+        return norm(self.X @ self.w - self.y) ** 2 + penalty
+
+    def model(self) -> Model:
+        if self.problem == "constrained_lasso":
+            return builders.lasso(self.X, self.y, t=self.t)
+        if self.problem == "tikhonov":
+            return builders.tikhonov(self.X, self.y, self.D, lam=self.lam)
+        builder = builders.lasso if self.problem == "lasso" else builders.ridge
+        return builder(self.X, self.y, lam=self.lam)
+
+
+def planted(
+    problem: str = "lasso",
+    n: int = 60,
+    k: int = 20,
+    *,
+    nonzeros: int | None = None,
+    condition: float = 3.0,
+    strength: float = 1.0,
+    margin: float = 0.1,
+    x_unit: float = 1.0,
+    y_unit: float = 1.0,
+    D: Any = None,
+    seed: int = 0,
+) -> Planted:
+    """A "lasso", "constrained_lasso", "ridge" or "tikhonov" problem with a known solution.
+
+    nonzeros: how many a LASSO's w has; by default a quarter of min(n, k).
+    condition: the condition number of X before the rank-one change.
+    strength: scales lam, and the residual with it. At 0 the problem is least squares.
+    margin: how near a LASSO is to degenerate. One inactive column is this share short of
+        entering, and the least non-zero is this small. 0 makes an exact tie.
+    x_unit, y_unit: multiply X and y.
+    D: for Tikhonov; second differences by default.
+    """
+    problem = inputs.choice("problem", problem, PROBLEMS)
+    n, k = inputs.count("n", n, 2), inputs.count("k", k, 1)
+    strength, margin = inputs.number("strength", strength), inputs.number("margin", margin)
+    x_unit, y_unit = (
+        inputs.number(*pair, positive=True) for pair in (("x_unit", x_unit), ("y_unit", y_unit))
+    )
+    if inputs.number("condition", condition) < 1 or margin > 1:
+        raise InputError(
+            f"condition is {condition:g} and margin is {margin:g}. Pass condition ≥ 1 ≥ margin."
+        )
+    rng, rank = np.random.default_rng(inputs.count("seed", seed, 0)), min(n, k)
+    left, right = (np.linalg.qr(rng.standard_normal((side, rank)))[0] for side in (n, k))
+    X = left * np.geomspace(1, 1 / condition, rank) @ right.T
+    X /= np.sqrt(np.sum(X**2) / (n * k))
+
+    if problem in ("lasso", "constrained_lasso"):
+        count = max(1, rank // 4) if nonzeros is None else inputs.count("nonzeros", nonzeros, 0)
+        if count > rank:
+            raise InputError(f"nonzeros is {count}. Pass at most min(n, k), which is {rank}.")
+        w, slopes = _sparse_solution(rng, k, count, margin)
+        t, degree, D = float(np.abs(w).sum()), 1, None
+    else:
+        if problem == "ridge":
+            D = None
+        else:
+            D = operators.difference(k, min(2, k - 1)) if D is None else inputs.matrix("D", D)
+        root, w = np.eye(k) if D is None else dense(D), rng.standard_normal(k)
+        if root.shape[1] != k:
+            raise InputError(f"D has {root.shape[1]} columns. Pass one with k = {k}.")
+        slopes, t, degree = 2 * (root @ w) @ root, norm(root @ w) ** 2, 2
+
+    residual = rng.standard_normal(n) * (strength or 1.0)
+    # About the lam for which X needs the least change.
+    lam = 2 * norm(residual @ X) / (norm(slopes) or 1.0) if strength else 0.0
+    X += np.outer(residual, 0.5 * lam * slopes - residual @ X) / (residual @ residual)
+    y, w_unit = X @ w + residual, y_unit / x_unit
+    return Planted(
+        problem,
+        X * x_unit,
+        y * y_unit,
+        w * w_unit,
+        lam * y_unit**2 / w_unit**degree,
+        t * w_unit**degree,
+        D,
+    )
+
+
+def _sparse_solution(
+    rng: np.random.Generator, k: int, count: int, margin: float
+) -> tuple[Array, Array]:
+    """w, and a subgradient of the L1 norm there."""
+    order, signs = rng.permutation(k), rng.choice([-1.0, 1.0], k)
+    active, inactive = order[:count], order[count:]
+    w, slopes = np.zeros(k), signs.copy()
+    w[active] = signs[active] * rng.uniform(0.5, 2, count)
+    if count > 1 and margin:
+        w[active[0]] = signs[active[0]] * margin
+    slopes[inactive] *= 1 - margin
+    slopes[inactive[1:]] *= rng.random(len(inactive[1:]))
+    return w, slopes

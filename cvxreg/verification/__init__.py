@@ -1,0 +1,1 @@
+"""Judging other people's answers, and saying what is wrong with them."""

@@ -1,0 +1,125 @@
+"""Problems that a faulty solver may have solved in place of the one that it was given."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import cvxpy as cp
+import numpy as np
+from scipy import sparse
+
+from cvxreg.arrays import Array
+from cvxreg.formulation.problem import LOSS, PENALTY, Problem
+from cvxreg.formulation.term import Term
+from cvxreg.translation.additions import Additions, Translation
+from cvxreg.translation.checks import describe
+from cvxreg.verification.judge import best_intercept, reference
+
+_MOST_OMISSIONS = 8
+
+
+class Suspect(NamedTuple):
+    """If (w, intercept) is optimal for `problem`, then the answer is optimal `claim`."""
+
+    cause: str
+    claim: str
+    problem: Problem
+    w: Array
+    intercept: float | None
+
+
+def suspects(problem: Problem, w: Array, intercept: float | None) -> Iterator[Suspect]:
+    yield from _intercepts(problem, w, intercept)
+    yield from _weights(problem, w, intercept)
+    yield from _standardised(problem, w)
+    if problem.penalty.offset is not None:
+        plain = replace(problem, penalty=replace(problem.penalty, offset=None))
+        yield Suspect("ignored_prior", "if the prior is ignored", plain, w, intercept)
+    if problem.extras and not problem.conic:
+        bare = replace(problem, extras=())
+        yield Suspect("ignored_term", "without any added term or constraint", bare, w, intercept)
+    if w.any():
+        yield Suspect("sign", "once its sign is flipped", problem, -w, None)
+
+
+def omissions(
+    base: Problem, variable: cp.Variable, additions: Additions, w: Array, intercept: float | None
+) -> list[Suspect]:
+    """The problem without each of the user's constraints and terms, and without all constraints."""
+    terms, constraints = additions.terms, additions.constraints
+    lacking = []
+    for item in additions.items[:_MOST_OMISSIONS]:
+        kind = "constraint" if isinstance(item, cp.Constraint) else "term"
+        rest = Additions(
+            *(tuple(x for x in group if x is not item) for group in (terms, constraints))
+        )
+        lacking.append((f"ignored_{kind}", f"without the {kind} {describe(item)}", rest))
+    if len(constraints) > 1:
+        lacking.append(("ignored_constraint", "without the constraints", Additions(terms)))
+    return [
+        Suspect(cause, claim, Translation(base, variable, rest).problem, w, intercept)
+        for cause, claim, rest in lacking
+    ]
+
+
+def _intercepts(problem: Problem, w: Array, intercept: float | None) -> Iterator[Suspect]:
+    loss, penalty = problem.loss, problem.penalty
+    toggled = replace(problem, loss=replace(loss, intercept=not loss.intercept))
+    if not loss.intercept:
+        claim = "with an intercept, or on centred data, but this model has none"
+        yield Suspect("extra_intercept", claim, toggled, w, None)
+        return
+    if not intercept:
+        yield Suspect("missing_intercept", "for the model without its intercept", toggled, w, 0.0)
+    if penalty.matrix is None and penalty.function.separable and not problem.extras:
+        ones = np.ones((loss.rows, 1))
+        X = (
+            np.hstack([loss.explicit, ones])
+            if loss.is_dense
+            else sparse.hstack([loss.explicit, ones], "csc")
+        )
+        function = replace(penalty.function, weights=np.append(penalty.function.weights, 1))
+        padded = Term(function, offset=np.append(penalty.target, 0))
+        wider = Problem(Term(loss.function, X, loss.offset), padded, level=problem.level)
+        b = reference(wider, 1e-9).w[-1] if intercept is None else intercept
+        claim = "if the intercept is penalised like a coefficient"
+        yield Suspect("penalised_intercept", claim, wider, np.append(w, b), 0.0)
+    if intercept is not None:
+        claim = (
+            f"in w, but the intercept should be {best_intercept(loss, w):.6g}, not {intercept:.6g}"
+        )
+        yield Suspect("wrong_intercept", claim, problem, w, None)
+
+
+def _weights(problem: Problem, w: Array, intercept: float | None) -> Iterator[Suspect]:
+    for position, name in ((LOSS, "the sample weights"), (PENALTY, "the penalty weights")):
+        weights = problem.terms[position].function.weights
+        if np.ptp(weights) > 0:
+            also = ", or standardising," if position == PENALTY else ""
+            for cause, claim, used in (
+                ("ignored_weights", f"if {name}{also} are ignored", np.ones(len(weights))),
+                ("squared_weights", f"if {name} are squared", weights**2),
+            ):
+                yield Suspect(cause, claim, _reweighted(problem, position, used), w, intercept)
+
+
+def _standardised(problem: Problem, w: Array) -> Iterator[Suspect]:
+    loss, penalty = problem.loss, problem.penalty
+    if penalty.matrix is not None or not penalty.function.separable or loss.rows < 2:
+        return
+    norms = np.where(loss.centred_norms > 0, loss.centred_norms, np.sqrt(loss.total_weight))
+    for name, divisor in (
+        ("standardised columns", loss.total_weight),
+        ("standardised columns (divisor n − 1)", loss.total_weight * (1 - 1 / loss.rows)),
+        ("standardised columns (of norm 1)", 1.0),
+    ):
+        scales = norms / np.sqrt(divisor)
+        scaled = problem.with_function(PENALTY, penalty.function.rescaled(scales, 1))
+        yield Suspect("standardised", f"for {name}", scaled, w, None)
+        claim = f"for {name}, and was not converted back to your units"
+        yield Suspect("standardised", claim, scaled, w / scales, None)
+
+
+def _reweighted(problem: Problem, position: int, weights: Array) -> Problem:
+    function = replace(problem.terms[position].function, weights=weights)
+    return problem.with_function(position, function)
