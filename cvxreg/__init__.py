@@ -2,7 +2,7 @@
 
 import cvxpy as _cvxpy
 
-from cvxreg import convert, datasets, operators, testing
+from cvxreg import convert, datasets, operators, plots, testing
 from cvxreg.builders import elastic_net, generalized_lasso, group_lasso, lasso, ridge, tikhonov
 from cvxreg.certificate import Certificate
 from cvxreg.comparison import Comparison, Run, compare
@@ -13,6 +13,7 @@ from cvxreg.errors import (
     NotCertifiedError,
     UnboundedError,
 )
+from cvxreg.growth import Study, study
 from cvxreg.importing import from_cvxpy
 from cvxreg.importing import solve_in_place as _solve_in_place
 from cvxreg.model import Model
@@ -32,6 +33,7 @@ __all__ = [
     "Path",
     "Run",
     "Solution",
+    "Study",
     "UnboundedError",
     "compare",
     "convert",
@@ -42,7 +44,9 @@ __all__ = [
     "group_lasso",
     "lasso",
     "operators",
+    "plots",
     "ridge",
+    "study",
     "testing",
     "tikhonov",
 ]

@@ -25,6 +25,8 @@ def from_cvxpy(problem: cp.Problem, variable: cp.Variable | None = None) -> Mode
 def solve_in_place(problem: cp.Problem, **options: Any) -> float:
     """Fill in the problem's values, duals and status, and return its own objective."""
     variable = options.pop("variable", None)
+    # These two change no answer, so calls that pass them keep working.
+    options = {name: v for name, v in options.items() if name not in ("verbose", "warm_start")}
     for name in options.keys() - {"solver", "tol"}:
         raise InputError(
             f"{name} is not an option of method='cvxreg'. Use solver, tol or variable."

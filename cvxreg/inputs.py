@@ -21,7 +21,7 @@ def matrix(name: str, value: Any, *, check_entries: bool = True) -> Matrix:
     if result.ndim != 2:
         raise InputError(
             f"{name} has shape {result.shape} but must be a matrix. "
-            f"For a single column, pass {name}.reshape(-1, 1)."
+            f"Pass {name}.reshape(-1, 1) for one column, or {name}.reshape(1, -1) for one row."
         )
     if 0 in result.shape:
         raise InputError(f"{name} has shape {result.shape}. Pass at least one row and one column.")

@@ -1,8 +1,10 @@
 """Results that print as a table, in a terminal and in a notebook."""
 
 import html
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from typing import ClassVar
 
 
@@ -34,3 +36,9 @@ def html_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def duration(seconds: float) -> str:
     return f"{1000 * seconds:.1f} ms" if seconds < 1 else f"{seconds:.2f} s"
+
+
+def byte_size(count: int) -> str:
+    power = min(int(math.log10(max(count, 1))) // 3, 6)
+    unit = ("bytes", "kB", "MB", "GB", "TB", "PB", "EB")[power]
+    return f"{Decimal(count) / 1000**power:.3g} {unit}"

@@ -16,7 +16,7 @@ from scipy import sparse
 import cvxreg as cr
 from cvxreg.comparison import qp
 
-METHODS = ["polyhedron", "sign_set", "compact", "cvxpy"]
+METHODS = ["polyhedron", "sign_set", "sign_set_warm", "compact", "split", "cvxpy", "engine"]
 
 
 def test_counts(base):
@@ -41,8 +41,9 @@ def test_the_polyhedron_hands_osqp_every_sign_vector(base, monkeypatch):
     )
 
 
-def test_the_sign_set_starts_at_least_squares_and_its_objective_rises(base):
-    history = cr.compare(*base, t=2, methods=["sign_set"])["sign_set"].history
+@pytest.mark.parametrize("method", ["sign_set", "sign_set_warm"])
+def test_the_sign_set_starts_at_least_squares_and_its_objective_rises(base, method):
+    history = cr.compare(*base, t=2, methods=method)[method].history
     assert history[0].cut is None
     assert_close(history[0].w, np.linalg.lstsq(*base)[0])
     for before, after in itertools.pairwise(history):
@@ -100,7 +101,7 @@ def test_a_large_polyhedron_is_counted_and_not_built(k):
 
 
 def test_a_time_limit_is_a_status():
-    table = cr.compare(*random_problem(0, (60, 12)), t=1, time_limit=1e-6)
+    table = cr.compare(*random_problem(0, (60, 12)), t=1, time_limit=1e-6, methods=METHODS[:-1])
     assert {run.status for run in table.values()} == {"time_limit"}
     assert not any(run.verdict == "optimal" for run in table.values())
 
@@ -110,9 +111,50 @@ def test_exports(base, tmp_path):
     table.to_csv(tmp_path / "runs.csv")
     rows = list(csv.DictReader(io.StringIO((tmp_path / "runs.csv").read_text())))
     assert [row["method"] for row in rows] == table.to_frame()["method"].tolist() == METHODS
-    assert float(rows[2]["objective"]) == table["compact"].objective
+    assert float(rows[3]["objective"]) == table["compact"].objective
     assert json.loads(table.to_json())["runs"][0]["w"] == table["polyhedron"].w.tolist()
-    assert table._repr_html_().count("<tr>") == len(str(table).splitlines()) == 5
+    assert table._repr_html_().count("<tr>") == len(str(table).splitlines()) == 8
+
+
+def test_the_warm_sign_set_follows_the_fresh_one():
+    X, y = random_problem(0, (400, 80))
+    fresh, warm = cr.compare(X, y, t=4, methods=["sign_set", "sign_set_warm"]).values()
+    assert (warm.verdict, warm.distance < 1e-8) == ("optimal", True)
+    assert 0 < warm.peak_active <= warm.constraints == len(warm.history) - 1
+    for ours, theirs in zip(warm.history[:8], fresh.history, strict=False):
+        assert_close(ours.w, theirs.w, 1e-7)
+
+
+@pytest.mark.parametrize("solver", ["OSQP", "CLARABEL"])
+def test_penalised_and_quadratic_problems_side_by_side(base, solver):
+    (X, y), D = base, cr.operators.difference(6, 1)
+    X = X * np.linspace(1, 3, 6)
+    table = cr.compare(X, y, lam=30, penalties=["lasso", "ridge"], D=D, solver=solver)
+    assert len(table) == 14
+    assert {(run.status, run.verdict) for run in table.values()} == {("solved", "optimal")}
+    assert_close(table["penalised"].w, table["polyhedron"].w, 1e-6)
+    for name, matrix in (("ridge", np.eye(6)), ("tikhonov", (D.T @ D).toarray())):
+        for way in ("cvxpy", "constrained", "closed_form"):
+            assert_close(
+                table[f"{name}_{way}"].w, np.linalg.solve(X.T @ X + 30 * matrix, X.T @ y), 1e-3
+            )
+    assert (table["penalised"].constraints, table["ridge_cvxpy"].constraints) == (12, 0)
+
+
+def test_a_users_own_method_is_verified_and_its_name_stays_text(base):
+    def shrunk(X, y, t):
+        w = np.linalg.lstsq(X, y)[0]
+        return w * t / np.abs(w).sum(), 1
+
+    methods = {"=1+<b>": shrunk, "right": lambda X, y, t: cr.lasso(X, y, t=t).solve().w}
+    table = cr.compare(base[0] + 5, base[1], t=2, intercept=True, methods=methods)
+    assert [(run.verdict, run.constraints) for run in table.values()] == [
+        ("suboptimal", 1),
+        ("optimal", None),
+    ]
+    assert "\n'=1+<b>," in table.to_csv()
+    assert "=1+&lt;b&gt;" in table._repr_html_()
+    assert list(cr.compare(*base, t=2, methods=["compact", shrunk])) == ["compact", "shrunk"]
 
 
 def command(*arguments):
@@ -124,7 +166,7 @@ def command(*arguments):
 def test_the_command_with_no_arguments():
     result = command()
     assert (result.returncode, result.stderr) == (0, "")
-    assert result.stdout.count("optimal") == 4
+    assert result.stdout.count("optimal") == 7
     assert all(word in result.stdout for word in ("diabetes", "1,024", "QP solves", "bmi"))
 
 

@@ -46,6 +46,11 @@ PROBLEMS = {
         5,
     ),
     "basis pursuit": (lambda w, b: (cp.norm1(w), [X[:3] @ w == y[:3]]), "lam", 1),
+    "concave form": (
+        lambda w, b: (cp.norm1(w) - cp.quad_form(w, -X.T @ X) - y @ X @ w, []),
+        "lam",
+        1,
+    ),
     "least squares": (lambda w, b: (cp.sum_squares(X @ w - y), []), "lam", 0),
     "held intercept": (
         lambda w, b: (cp.sum_squares(X @ w + b - y) + cp.norm1(w), [b <= 1]),

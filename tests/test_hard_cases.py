@@ -214,3 +214,50 @@ def test_nothing_to_fit(base, builder, level):
         builder(X[:1], y[:1], intercept=True, **level),
     ):
         assert np.abs(model.solve().w).max() < 1e-15
+
+
+@pytest.mark.parametrize(("n", "order", "lam"), [(3000, 3, 1e6), (1000, 4, 1e6), (20_000, 2, 1e7)])
+def test_trend_filtering_with_a_large_lam(n, order, lam):
+    x = np.linspace(0, 1, n)
+    y = np.sin(6 * x) + 2 * x + 0.3 * np.random.default_rng(0).standard_normal(n)
+    solution = cr.generalized_lasso(None, y, cr.operators.difference(n, order), lam=lam).solve()
+    assert solution.method == "banded_active_set"
+    # The residual is orthogonal to the polynomials that the penalty does not see.
+    assert np.abs((y - solution.w) @ np.vander(x, order)).max() < 1e-5 * n
+
+
+@pytest.mark.parametrize("offset", [1e7, 1e9])
+def test_one_huge_coefficient_does_not_loosen_a_bound(base, offset):
+    X, y = np.c_[np.ones(40), base[0], base[0][:, 0]], base[1] + offset
+    model = cr.lasso(X, y, lam=1, penalty_weight=np.arange(8) > 0)
+    w = model.solve().w.copy()
+    w[1], w[7] = w[1] + w[7], 0
+    assert model.subject_to(model.w[1] <= w[1] - 0.01).verify(w).verdict == "violated"
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+def test_logistic_lam_max_and_path(base, intercept):
+    X, labels = base[0], base[1] > 1
+    model = cr.lasso(X, labels, loss="logistic", intercept=intercept)
+    centre = labels.mean() if intercept else 0.5
+    assert model.lam_max == pytest.approx(np.abs((labels - centre) @ X).max())
+    assert not model.path(3).ws[0].any()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_constraints_at_an_answer_of_zero(seed):
+    X, y = random_problem(seed, (60, 12))
+    fused = cr.generalized_lasso(X, y, cr.operators.difference(12, 1))
+    fused = fused.subject_to(cp.sum(fused.w) == 0)
+    assert not fused.at(lam=1e4).solve().w.any()
+    groups = cr.group_lasso(X, y, np.arange(12) // 3).subject_to(lambda w: cp.diff(w) <= 0)
+    for model in (fused, groups):
+        assert np.abs(model.path(3).ws[0]).max() < 1e-5
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_last_knot_is_the_limit_of_the_path(seed):
+    X, y = random_problem(seed, (40, 6))
+    model = cr.lasso(np.c_[X, X[:, 3] + X[:, 4], X[:, 0] + X[:, 1]], y)
+    path = model.path(knots=True)
+    assert model.at(lam=path.lams[-2:].mean()).verify(path.ws[-2:].mean(axis=0), tol=1e-10).ok

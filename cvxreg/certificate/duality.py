@@ -32,15 +32,16 @@ class Point:
 
     @cached_property
     def sizes(self) -> Array:
-        """|w|, with entries near 0 raised to the size of their peers.
+        """|w|, with small entries raised to the size of the largest: rounding there affects all."""
+        return self.raised(math.inf)
 
-        Otherwise w ≥ 0 would count −1e-17 as wholly violated. An entry is raised neither above
-        the largest coefficient nor above the size at which it would matter most in the fit.
-        """
+    def raised(self, limit: float) -> Array:
+        """|w|, with each entry raised no further than to the largest, or to an effect of `limit`."""
         loss, sizes = self.problem.loss, np.abs(self.w)
         own = sizes[: loss.width]
         floors = variable_units(self.problem, float((own * loss.column_scales).max()))
-        floors[: loss.width] = np.minimum(floors[: loss.width], own.max())
+        ceilings = np.minimum(limit / loss.column_scales, own.max())
+        floors[: loss.width] = np.minimum(floors[: loss.width], ceilings)
         return np.maximum(sizes, floors)
 
     @cached_property

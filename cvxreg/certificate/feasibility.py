@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from cvxreg.arrays import EPS, reciprocal
+from cvxreg.arrays import EPS, Array, reciprocal
 from cvxreg.certificate.duality import Point
 from cvxreg.formulation.functions import ConvexSet
-from cvxreg.formulation.problem import PENALTY
+from cvxreg.formulation.problem import LOSS, PENALTY
+from cvxreg.formulation.term import Term
 
 
 def violation(point: Point) -> float:
@@ -21,15 +22,21 @@ def violation(point: Point) -> float:
         distance = np.abs(s - nearest)
         if not distance.any():
             continue
-        sizes = term.magnitude(point.sizes, point.intercept) + np.abs(nearest)
-        sizes = term.function.row_units(sizes)
+        rounding = 4 * EPS * _row_sizes(term, point, point.sizes, nearest)
         if position == PENALTY:
             # t = 0 has no size to be relative to: it demands zeros, exact ones where it can.
-            rounding = 0 if term.matrix is None else 4 * EPS * sizes
-            worst = max(worst, float((distance > rounding).any()))
+            worst = max(worst, float((distance > (0 if term.matrix is None else rounding)).any()))
         else:
-            worst = max(worst, float((distance * reciprocal(sizes)).max()) - 4 * EPS)
+            # Measured by its own terms alone, w ≥ 0 would be wholly violated by −1e-12. So an
+            # entry counts at least at the size at which it would double the residual.
+            misfit = math.sqrt(problem.loss.function.weights @ point.images[LOSS] ** 2)
+            sizes = _row_sizes(term, point, point.raised(misfit), nearest)
+            worst = max(worst, float(((distance - rounding) * reciprocal(sizes)).max()))
     return worst
+
+
+def _row_sizes(term: Term, point: Point, w: Array, nearest: Array) -> Array:
+    return term.function.row_units(term.magnitude(w, point.intercept) + np.abs(nearest))
 
 
 def _level_violation(point: Point) -> float:

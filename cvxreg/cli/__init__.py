@@ -5,10 +5,12 @@ import sys
 import typer
 
 from cvxreg.cli.compare import compare
+from cvxreg.cli.study import study
 from cvxreg.errors import CvxregError, InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(compare)
+app.command()(study)
 
 
 @app.callback()

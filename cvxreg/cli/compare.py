@@ -6,10 +6,11 @@ from typing import Annotated
 import numpy as np
 from typer import Option
 
-from cvxreg import comparison, datasets, inputs
+from cvxreg import comparison, datasets
 from cvxreg.builders import ridge
+from cvxreg.cli.options import number, words
 from cvxreg.comparison.methods import METHODS
-from cvxreg.comparison.runner import TIME_LIMIT
+from cvxreg.comparison.runner import PENALTIES, TIME_LIMIT
 from cvxreg.errors import InputError
 
 _FRACTION = 0.5
@@ -26,27 +27,35 @@ def compare(
         ),
     ] = None,
     t: Annotated[str | None, Option("--t", metavar="NUMBER", help="The bound itself.")] = None,
-    methods: Annotated[str, Option(help="Separated by commas.")] = ",".join(METHODS),
+    lam: Annotated[
+        str | None, Option(metavar="NUMBER", help="The penalty, in place of a bound.")
+    ] = None,
+    methods: Annotated[str | None, Option(help=f"Any of {', '.join(METHODS)}.")] = None,
+    penalties: Annotated[str, Option(help=f"Any of {', '.join(PENALTIES)}.")] = "lasso",
+    solver: Annotated[str, Option(help="The CVXPY solver of the QP methods.")] = "OSQP",
     time_limit: Annotated[str, Option(metavar="NUMBER", help="Seconds for each method.")] = str(
         TIME_LIMIT
     ),
     as_json: Annotated[bool, Option("--json", help="Print JSON, for scripts.")] = False,
 ) -> None:
     """Solve one constrained LASSO by each method, with standardised columns and an intercept."""
-    if t is not None and fraction is not None:
-        raise InputError("--t and --fraction were given together. Pass only one.")
+    if sum(level is not None for level in (t, fraction, lam)) > 1:
+        raise InputError("More than one of --t, --fraction and --lam was given. Pass only one.")
     data = datasets.load(dataset).standardized()
     least_squares = float(np.abs(ridge(data.X, data.y, lam=0, intercept=True).solve().w).sum())
-    share = _FRACTION if fraction is None else _number("--fraction", fraction)
-    bound = share * least_squares if t is None else _number("--t", t)
+    share = _FRACTION if fraction is None else number("--fraction", fraction)
     table = comparison.compare(
         data.X,
         data.y,
-        t=bound,
-        methods=[name.strip() for name in methods.split(",")],
+        t=None if lam else share * least_squares if t is None else number("--t", t),
+        lam=number("--lam", lam) if lam else None,
+        methods=None if methods is None else words(methods),
+        penalties=words(penalties),
         intercept=True,
-        time_limit=_number("--time-limit", time_limit),
+        solver=solver,
+        time_limit=number("--time-limit", time_limit),
     )
+    bound = table.t
     coefficients = dict(zip(data.columns, table.solution.w.tolist(), strict=True))
     if as_json:
         about = {"dataset": data.name, "fraction": bound / least_squares}
@@ -54,15 +63,7 @@ def compare(
         return
     print(f"{data.name}: {len(data.y)} rows, {len(data.columns)} standardised columns")
     print(f"t = {bound:.6g}, which is {bound / least_squares:.4g} of the least-squares L1 norm")
+    print(f"lam = {table.solution.lam:.6g} gives the same solution")
     print(f"\n{table}\n\ncertified coefficients")
     for name, value in {"(intercept)": table.solution.intercept, **coefficients}.items():
         print(f"  {name:<12}{value:10.4f}" if value else f"  {name:<12}{0:5}")
-
-
-def _number(option: str, text: str) -> float:
-    """Numbers are parsed here so that a bad one gets the same one-line error as any bad input."""
-    try:
-        value = float(text)
-    except ValueError:
-        raise InputError(f"{option} is {text!r}. Pass a number, such as 0.5.") from None
-    return inputs.number(option, value)

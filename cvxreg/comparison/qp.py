@@ -1,19 +1,24 @@
 """What all compared methods share: one scaling, one QP solver, one tolerance and one clock."""
 
+import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import cvxpy as cp
 import numpy as np
 import osqp
 from scipy import sparse
 
 from cvxreg.arrays import Array, Sparse, dense, norm
-from cvxreg.comparison.run import Status
-from cvxreg.formulation.term import Term
+from cvxreg.comparison.run import Run, Status
+from cvxreg.errors import InputError
+from cvxreg.formulation.problem import Problem
 
 TOLERANCE = 1e-10
-SETTINGS = {
+_OSQP = {
     "eps_abs": TOLERANCE,
     "eps_rel": TOLERANCE,
     "max_iter": 200_000,
@@ -34,27 +39,38 @@ class Result(NamedTuple):
 
 
 class Instance:
-    """Minimise ‖Az − c‖² subject to Σ costs·|z| ≤ bound, where w = units·z.
+    """A problem with the loss ‖Az − c‖², where w = units·z. ‖w‖₁ ≤ t is Σ costs·|z| ≤ bound.
 
     The data are centred, and c has norm 1. Column norms and costs are at most 1.
     """
 
-    def __init__(self, loss: Term, t: float, time_limit: float, memory_limit: float) -> None:
-        self.loss, self.time_limit, self.memory_limit = loss, time_limit, memory_limit
-        self.k, self.t = loss.width, t
-        self.size = loss.spread or 1.0
-        natural = self.size / loss.column_scales
-        self.units = np.minimum(natural, max(t, natural.min()))  # no coefficient can exceed t
-        self.costs, self.bound = self.units / self.units.max(), t / self.units.max()
-        self.started = time.perf_counter()
+    def __init__(
+        self, problem: Problem, solver: str, time_limit: float, memory_limit: float
+    ) -> None:
+        self.problem, self.loss, self.solver = problem, problem.loss, solver
+        self.time_limit, self.memory_limit = time_limit, memory_limit
+        self.k, self.size = self.loss.width, self.loss.spread or 1.0
+        is_ball = problem.level.form == "t" and problem.penalty.function.sparsifies
+        self.t = problem.level.value if is_ball else math.inf
+        natural = self.size / self.loss.column_scales
+        self.units = np.minimum(natural, max(self.t, natural.min()))  # no coefficient can exceed t
+        self.costs, self.bound = self.units / self.units.max(), self.t / self.units.max()
+        self.started, self.solve_seconds = time.perf_counter(), 0.0
 
     @property
     def seconds(self) -> float:
         return time.perf_counter() - self.started
 
     @property
-    def seconds_left(self) -> float:
-        return max(self.time_limit - self.seconds, 1e-9)
+    def is_late(self) -> bool:
+        return self.seconds >= self.time_limit
+
+    @contextmanager
+    def solving(self) -> Iterator[None]:
+        """Time that is spent in here counts as solving, and all the rest as building."""
+        start = self.seconds
+        yield
+        self.solve_seconds += self.seconds - start
 
     @cached_property
     def data(self) -> tuple[Array, Array]:
@@ -67,51 +83,117 @@ class Instance:
 
     @cached_property
     def quadratic(self) -> tuple[Sparse, Array]:
-        """P (its upper triangle) and q of ½zᵀPz + q·z."""
+        """P and q of ½zᵀPz + q·z."""
         A, c = self.data
-        return sparse.csc_matrix(np.triu(2 * A.T @ A)), -2 * c @ A
+        return sparse.csc_array(2 * A.T @ A), -2 * c @ A
 
-    def loss_at(self, z: Array) -> float:
-        A, c = self.data
-        return float(np.sum((A @ z - c) ** 2)) * self.size**2
+    @cached_property
+    def _upper_triangle(self) -> Sparse:
+        return sparse.csc_matrix(sparse.triu(self.quadratic[0]))
 
-    def solve(self, rows: Sparse, upper: Array, start: Result | None = None) -> Result:
-        """Minimise the loss subject to rows @ x ≤ upper. x is z, then any variables of the rows."""
-        P, q = self.quadratic
-        extra = rows.shape[1] - self.k
-        if extra:
-            P = sparse.block_diag([P, sparse.csc_matrix((extra, extra))], format="csc")
-        solver = osqp.OSQP()
-        solver.setup(
-            P, np.pad(q, (0, extra)), sparse.csc_matrix(rows), np.full(len(upper), -np.inf), upper,
-            verbose=False, time_limit=self.seconds_left, **SETTINGS,
-        )  # fmt: skip
-        if start is not None and start.y is not None:
-            solver.warm_start(x=start.x, y=np.pad(start.y, (0, len(upper) - len(start.y))))
-        return self.read(solver.solve(raise_error=False))
+    def solve(
+        self, rows: Sparse, upper: Array, start: Result | None = None, lift: Sparse | None = None
+    ) -> Result:
+        """Minimise the loss subject to rows @ x ≤ upper, where z = lift @ x. The result holds z."""
+        if self.solver != "OSQP":
+            x, (A, c) = cp.Variable(rows.shape[1]), self.data
+            cost = cp.sum_squares(A @ (x if lift is None else lift @ x) - c)
+            stated = cp.Problem(cp.Minimize(cost), [rows @ x <= upper] if len(upper) else [])
+            result = self.solve_stated(stated, x, self.solver)[0]
+        else:
+            P, q = self.quadratic
+            P = (
+                self._upper_triangle
+                if lift is None
+                else sparse.csc_matrix(sparse.triu(lift.T @ P @ lift))
+            )
+            problem = (
+                P,
+                q if lift is None else q @ lift,
+                sparse.csc_matrix(rows),
+                np.full(len(upper), -np.inf),
+                upper,
+            )
+            with self.solving():
+                solver = osqp.OSQP()
+                solver.setup(*problem, verbose=False, **self._settings("OSQP"))
+                if start is not None and start.y is not None:
+                    solver.warm_start(x=start.x, y=np.pad(start.y, (0, len(upper) - len(start.y))))
+                result = self._read_osqp(solver.solve(raise_error=False))
+        return result if lift is None or result.x is None else result._replace(x=lift @ result.x)
 
-    def read(self, raw: Any) -> Result:
-        """OSQP's result in our terms. After a claim of infeasibility its x is not a point."""
+    def solve_stated(
+        self, stated: cp.Problem, x: cp.Variable, solver: str
+    ) -> tuple[Result, dict[str, Any]]:
+        """Solve a CVXPY problem for x. Also returns the data that the solver was given."""
+        try:
+            data, chain, inverse = stated.get_problem_data(solver, solver_opts={})
+        except cp.SolverError:
+            raise InputError(
+                f"solver is {solver!r}, which cannot solve this problem. Pass 'CLARABEL'."
+            ) from None
+        settings = self._settings(solver)
+        if not stated.is_qp():  # on cones, an interior-point method cannot reach the QPs' tolerance
+            settings = {name: v for name, v in settings.items() if not name.startswith("tol_")}
+        with self.solving():
+            raw = chain.solve_via_data(stated, data, solver_opts=settings)
+        solution = chain.invert(raw, inverse)
+        status = "solved" if solution.status == cp.OPTIMAL else self._unfinished()
+        return Result(status, solution.primal_vars.get(x.id), None), data
+
+    def run(
+        self,
+        status: Status,
+        z: Array | None,
+        constraints: int | None,
+        variables: int,
+        nonzeros: int | None,
+        qp_solves: int = 1,
+    ) -> Run:
+        """Stop the clock, and record the answer in the user's units."""
+        w = self._coefficients(z)
+        return Run(
+            status, constraints, variables, nonzeros, qp_solves, self.seconds, self.solve_seconds, w
+        )
+
+    def _settings(self, solver: str) -> dict[str, Any]:
+        left = max(self.time_limit - self.seconds, 1e-9)
+        settings: dict[str, dict[str, Any]] = {
+            "OSQP": {**_OSQP, "time_limit": left},
+            "CLARABEL": {
+                "tol_gap_abs": TOLERANCE,
+                "tol_gap_rel": TOLERANCE,
+                "tol_feas": TOLERANCE,
+                "time_limit": left,
+            },
+            "SCS": {"eps_abs": TOLERANCE, "eps_rel": TOLERANCE, "time_limit_secs": left},
+            "HIGHS": {"time_limit": left},
+        }
+        return settings.get(solver, {})
+
+    def _unfinished(self) -> Status:
+        return "time_limit" if self.is_late else "stalled"
+
+    def _read_osqp(self, raw: Any) -> Result:
+        """After a claim of infeasibility, OSQP's x is not a point."""
         code, statuses = raw.info.status_val, osqp.SolverStatus
         if code == statuses.OSQP_SIGINT:
             raise KeyboardInterrupt
         if code == statuses.OSQP_SOLVED:
             return Result("solved", raw.x, raw.y)
-        status: Status = "time_limit" if self.seconds >= self.time_limit else "stalled"
         stopped = {statuses.OSQP_SOLVED_INACCURATE, statuses.OSQP_MAX_ITER_REACHED}
-        stopped.add(statuses.OSQP_TIME_LIMIT_REACHED)
-        return Result(status, raw.x, raw.y) if code in stopped else Result(status, None, None)
+        has_point = code in stopped or code == statuses.OSQP_TIME_LIMIT_REACHED
+        return Result(self._unfinished(), *((raw.x, raw.y) if has_point else (None, None)))
 
-    def coefficients(self, x: Array | None) -> Array | None:
-        """w in the user's units."""
-        if x is None:
+    def _coefficients(self, z: Array | None) -> Array | None:
+        if z is None or not np.isfinite(z).all():
             return None
-        z, (A, c) = x[: self.k], self.data
+        A, c = self.data
         # A bound of 0 and a loss of 0 leave no room for a relative error, so an iterate that is
         # within the solver's tolerance of either is moved the rest of the way.
         if self.t == 0 and np.abs(z).max() < 1e3 * TOLERANCE:
             return np.zeros(self.k)
-        if norm(A @ z - c) < 1e4 * TOLERANCE:
+        if self.t < math.inf and norm(A @ z - c) < 1e4 * TOLERANCE:
             exact = z - np.linalg.lstsq(A, A @ z - c, rcond=1e-12)[0]
             z = exact if self.costs @ np.abs(exact) <= self.bound * (1 + 10 * TOLERANCE) else z
         return np.asarray(z * self.units)

@@ -26,23 +26,29 @@ class Round:
 class Run:
     """`constraints` counts inequality rows, exactly, whether or not they were built.
 
-    seconds: building and solving, not checking.
+    nonzeros: the entries in those rows.
+    seconds: building and solving, not checking; `solve_seconds` is the solver's part.
+    peak_active: for the warm sign set, the most cuts that were active at once.
     distance: the largest difference from the certified w, over that w's largest entry.
     bytes: for the polyhedron, the memory that its rows need.
     w, intercept, certificate and distance are None if the method gave no point.
     """
 
-    method: str
     status: Status
-    constraints: int
+    constraints: int | None
     variables: int
+    nonzeros: int | None
     qp_solves: int = 0
     seconds: float = 0.0
+    solve_seconds: float = 0.0
     w: Array | None = None
     intercept: float | None = None
     certificate: Certificate | None = None
     distance: float | None = None
     bytes: int | None = None
+    peak_active: int | None = None
+    method: str = ""
+    problem: str = ""
     history: tuple[Round, ...] = field(default=(), repr=False)
 
     @property

@@ -1,24 +1,27 @@
-"""Run the methods on one constrained LASSO, and verify what each returns."""
+"""`compare`: run the methods on one data set, and verify what each returns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import cvxpy as cp
 import numpy as np
 
-from cvxreg import inputs
-from cvxreg.builders import lasso
-from cvxreg.certificate import SOLVE_TOL, VERIFY_TOL
-from cvxreg.comparison.methods import METHODS
+from cvxreg import builders, inputs, operators
+from cvxreg.certificate import SOLVE_TOL
+from cvxreg.comparison.methods import METHODS, Method, verified
+from cvxreg.comparison.models import users_own
 from cvxreg.comparison.qp import Instance
 from cvxreg.comparison.table import Comparison
 from cvxreg.errors import InputError
+from cvxreg.formulation.problem import Level
 from cvxreg.solution import Solution
 from cvxreg.solvers import route
-from cvxreg.verification import judge
 
 MEMORY_LIMIT = 2**30
 TIME_LIMIT = 60.0
+PENALTIES = ("lasso", "ridge", "tikhonov")
 
 
 def compare(
@@ -26,34 +29,88 @@ def compare(
     y: Any,
     *,
     t: float | None = None,
-    methods: Iterable[str] | str | None = None,
+    lam: float | None = None,
+    methods: Any = None,
+    penalties: Iterable[str] | str = "lasso",
+    D: Any = None,
     intercept: bool = False,
+    solver: str = "OSQP",
     time_limit: float = TIME_LIMIT,
     memory_limit: float = MEMORY_LIMIT,
 ) -> Comparison:
-    """Minimise ‖Xw + b − y‖² subject to ‖w‖₁ ≤ t by each method, all on OSQP.
+    """Minimise ‖Xw + b − y‖² subject to ‖w‖₁ ≤ t by each method; `lam` gives its equivalent t.
 
-    methods: any of "polyhedron", "sign_set", "compact" and "cvxpy"; all by default.
+    methods: names, and functions of (X, y, t) that return w; or a dict of name to function.
+    penalties: whose methods run by default: "lasso", "ridge", "tikhonov". All share the one lam.
+    D: adds Tikhonov with this matrix; without one it takes second differences.
+    solver: the CVXPY solver that the QP methods share.
     time_limit: seconds for each method.
     memory_limit: bytes that the polyhedron may take; the default admits k ≤ 18.
     """
-    if t is None:
-        raise InputError("t is missing. Pass the bound on ‖w‖₁ as t=.")
-    names = inputs.choices("method", methods, METHODS)
-    time_limit = inputs.number("time_limit", time_limit, positive=True)
-    memory_limit = inputs.number("memory_limit", memory_limit)
-    problem = lasso(X, y, t=t, intercept=intercept).plain()
+    level = Level.from_keywords(lam, t, None)
+    if level is None:
+        raise InputError("t is missing. Pass the bound on ‖w‖₁ as t=, or the penalty as lam=.")
+    families = inputs.choices("penalty", penalties, PENALTIES) + ["tikhonov"] * (D is not None)
+    chosen = _choose(methods, families, with_penalised=lam is not None or len(families) > 1)
+    limits = (
+        inputs.number("time_limit", time_limit, positive=True),
+        inputs.number("memory_limit", memory_limit),
+    )
+    solver = inputs.choice("solver", solver, cp.installed_solvers())
+    stated = {"lasso": builders.lasso(X, y, intercept=intercept).at(lam=0).plain().at(*level)}
+    for penalty in {method.penalty for method in chosen.values()} - {"lasso"}:
+        k = stated["lasso"].width
+        own = D if penalty == "tikhonov" else None
+        matrix = (
+            operators.difference(k, min(2, k - 1) * (penalty == "tikhonov")) if own is None else own
+        )
+        stated[penalty] = builders.tikhonov(X, y, matrix, lam=0, intercept=intercept).plain()
 
-    answer = route.solve(problem, SOLVE_TOL)
-    solution = Solution.of(problem, *answer)
-    scale = np.abs(solution.w).max() or 1.0
-    runs = {}
-    for name in names:
-        run = METHODS[name](Instance(problem.loss, problem.level.value, time_limit, memory_limit))
-        if run.w is not None:
-            b = judge.best_intercept(problem.loss, run.w)
-            certificate = judge.verify(problem, answer.candidate, run.w, b, VERIFY_TOL)
-            distance = float(np.abs(run.w - solution.w).max() / scale)
-            run = replace(run, intercept=b, certificate=certificate, distance=distance)
-        runs[name] = run
-    return Comparison(runs, solution, problem.level.value)
+    solution = Solution.of(stated["lasso"], *route.solve(stated["lasso"], SOLVE_TOL))
+    bound, runs = solution.t if t is None else level.value, {}
+    for name, method in chosen.items():
+        problem = stated[method.penalty].at("lam", solution.lam)
+        if method.penalty == "lasso" and method.form == "t":
+            problem = problem.at("t", bound)
+        best = route.solve(problem, SOLVE_TOL).candidate
+        if method.form == "t" and method.penalty != "lasso":
+            problem = problem.at("t", problem.values(best.w, best.intercept)[1])
+        if method.compiles:
+            warm_up(method, solver)
+        run = verified(method.solve(Instance(problem, solver, *limits)), problem, best)
+        runs[name] = replace(run, method=name, problem=f"{method.penalty}, {method.form}")
+    return Comparison(runs, solution, bound)
+
+
+def warm_up(method: Method, solver: str) -> None:
+    """Run a method once on a tiny LASSO, so that loading its code is not timed."""
+    X = np.vander(np.linspace(-1, 1, 6), 3)
+    problem = builders.lasso(X, X.sum(axis=1), t=1).plain()
+    method.solve(Instance(problem, solver, TIME_LIMIT, MEMORY_LIMIT))
+
+
+def _choose(methods: Any, penalties: list[str], with_penalised: bool) -> dict[str, Method]:
+    if methods is None:
+        names = (name for name in METHODS if name != "penalised" or with_penalised)
+        return {name: METHODS[name] for name in names if METHODS[name].penalty in penalties}
+    if isinstance(methods, Mapping):
+        named = [(str(name), item) for name, item in methods.items()]
+    else:
+        items = (
+            methods if isinstance(methods, Iterable) and not isinstance(methods, str) else [methods]
+        )
+        named = [
+            (getattr(item, "__name__", "custom") if callable(item) else "", item) for item in items
+        ]
+    chosen: dict[str, Method] = {}
+    for name, item in named:
+        if callable(item):
+            label, method = name, Method("lasso", "t", partial(users_own, item))
+        else:
+            known = inputs.choice("method", item, METHODS)
+            label, method = name or known, METHODS[known]
+        if chosen.setdefault(label, method) is not method:
+            raise InputError(f"Two methods are named {label!r}. Pass a dict of name to method.")
+    if not chosen:
+        raise InputError(f"methods is empty. Choose from {', '.join(METHODS)}.")
+    return chosen

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import math
 import os
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
@@ -12,12 +11,24 @@ from typing import Any, ClassVar
 
 from cvxreg.comparison.run import Run
 from cvxreg.solution import Solution
-from cvxreg.tables import Table, duration
+from cvxreg.tables import Table, byte_size, duration
 
 _FIELDS = (
-    "method", "status", "constraints", "variables", "qp_solves", "seconds", "objective",
-    "distance", "verdict", "bytes",
-)  # fmt: skip
+    "method",
+    "problem",
+    "status",
+    "constraints",
+    "variables",
+    "nonzeros",
+    "qp_solves",
+    "peak_active",
+    "seconds",
+    "solve_seconds",
+    "objective",
+    "distance",
+    "verdict",
+    "bytes",
+)
 
 
 class Comparison(Table, Mapping[str, Run]):
@@ -25,6 +36,7 @@ class Comparison(Table, Mapping[str, Run]):
 
     headings: ClassVar = {
         "method": "<",
+        "problem": "<",
         "constraints": ">",
         "QP solves": ">",
         "time": ">",
@@ -54,7 +66,10 @@ class Comparison(Table, Mapping[str, Run]):
         text = io.StringIO()
         writer = csv.DictWriter(text, _FIELDS, lineterminator="\n")
         writer.writeheader()
-        writer.writerows(self.records())
+        for record in self.records():
+            # A spreadsheet would run a name such as "=1+1" as a formula.
+            is_formula = record["method"].lstrip().startswith(("=", "+", "-", "@"))
+            writer.writerow(record | {"method": "'" * is_formula + record["method"]})
         return _saved(text.getvalue(), path)
 
     def to_dict(self) -> dict[str, Any]:
@@ -86,29 +101,21 @@ class Comparison(Table, Mapping[str, Run]):
 
 
 def _cells(run: Run) -> tuple[str, ...]:
-    count = f"{run.constraints:,}" if run.constraints < 10**15 else f"2^{run.variables}"
+    count = (
+        "-"
+        if run.constraints is None
+        else f"{run.constraints:,}"
+        if run.constraints < 10**15
+        else f"2^{run.variables}"
+    )
+    head = run.method, run.problem, count
     if run.status == "too_large":
-        return run.method, count, "-", "-", "-", "-", f"too_large: needs {_size(run.bytes or 0)}"
-    time = duration(run.seconds)
+        return *head, "-", "-", "-", "-", f"too_large: needs {byte_size(run.bytes or 0)}"
+    effort = str(run.qp_solves), duration(run.seconds)
     if run.certificate is None:
-        return run.method, count, str(run.qp_solves), time, "-", "-", run.status
+        return *head, *effort, "-", "-", run.status
     verdict = run.certificate.verdict + ("" if run.status == "solved" else f" ({run.status})")
-    return (
-        run.method,
-        count,
-        str(run.qp_solves),
-        time,
-        f"{run.objective:.10g}",
-        f"{run.distance:.1e}",
-        verdict,
-    )
-
-
-def _size(count: int) -> str:
-    power = min(int(math.log10(count)) // 3, 6)
-    return (
-        f"{Decimal(count) / 1000**power:.3g} {('bytes', 'kB', 'MB', 'GB', 'TB', 'PB', 'EB')[power]}"
-    )
+    return *head, *effort, f"{run.objective:.10g}", f"{run.distance:.1e}", verdict
 
 
 def _plain(value: Any) -> Any:

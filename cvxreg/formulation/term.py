@@ -160,6 +160,11 @@ class Term:
         centred = self.target - self.target_mean if self.intercept else self.target
         return math.sqrt(centred @ (self.function.weights * centred))
 
+    @property
+    def natural_size(self) -> float:
+        """The size of a fit: the spread, or 1 for each row where there is none, as in log-odds."""
+        return self.spread or math.sqrt(self.total_weight)
+
     @cached_property
     def rounding_cap(self) -> float:
         """The most that may be put down to rounding in a problem with this loss."""

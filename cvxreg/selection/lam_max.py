@@ -30,7 +30,7 @@ def lam_max(problem: Problem) -> float:
 def _least_multiplier(problem: Problem, lam: float) -> float:
     """Where t = 0 has many multipliers, the least is the limit of those of small t."""
     penalty, loss = problem.penalty, problem.loss
-    typical = penalty.function.value(penalty.magnitude((loss.spread or 1.0) / loss.column_scales))
+    typical = penalty.function.value(penalty.magnitude(loss.natural_size / loss.column_scales))
     for _ in range(12):
         lam /= 4
         w = route.solve(problem.at("lam", lam), SOLVE_TOL).candidate.w

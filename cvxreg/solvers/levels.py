@@ -47,7 +47,7 @@ class Rebuilding(Engine):
 def typical_lam(problem: Problem) -> float:
     """A lam at which loss and penalty are of like size."""
     loss, penalty = problem.loss, problem.penalty
-    size = loss.spread or math.sqrt(loss.total_weight)
+    size = loss.natural_size
     cost = penalty.function.value(penalty.magnitude(size / loss.column_scales))
     return size**2 * loss.width / cost if cost else 1.0
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from cvxreg.certificate import SOLVE_TOL, Certificate, certify
 from cvxreg.errors import InfeasibleError, InputError, NotCertifiedError, UnboundedError
+from cvxreg.formulation.functions import Logistic
 from cvxreg.formulation.problem import PENALTY, Candidate, Problem
 from cvxreg.solution import Solution
 from cvxreg.solvers import evidence
@@ -16,7 +17,7 @@ from cvxreg.solvers.engines import pick_engine
 from cvxreg.solvers.general.backend import UnsupportedError
 from cvxreg.solvers.general.working_set import general_candidates
 from cvxreg.solvers.levels import Rebuilding, StalledError, at_level, typical_lam
-from cvxreg.solvers.snap import snap
+from cvxreg.solvers.snap import variants
 
 
 class Answer(NamedTuple):
@@ -29,10 +30,12 @@ def solve(problem: Problem, tol: float, solver: str | None = None) -> Answer:
     answer = best_answer(problem, tol, solver)
     if answer is not None and answer.certificate.ok:
         return answer
+    advice = "The problem may be too ill-conditioned for float64: try a larger tol or a larger lam."
+    if isinstance(problem.loss.function, Logistic):
+        advice = f"If unpenalised columns separate the classes, no minimiser exists. {advice}"
     raise NotCertifiedError(
         f"No answer could be certified at tol={tol:g}. The best was "
-        f"{'none' if answer is None else answer.certificate}. The problem may be too "
-        "ill-conditioned for float64: try a larger tol, or more regularisation.",
+        f"{'none' if answer is None else answer.certificate}. {advice}",
         None if answer is None else Solution.of(problem, *answer),
     )
 
@@ -58,9 +61,7 @@ def first_certified(
 ) -> Answer | None:
     """The first candidate that is certified or `enough`; else the best of them and `best`."""
     for found in candidates:
-        raw = _with_lam_at_zero(problem, found)
-        snapped = snap(problem, raw)
-        for candidate in (raw,) if snapped is raw else (snapped, raw):
+        for candidate in variants(problem, _with_lam_at_zero(problem, found)):
             answer = Answer(candidate, certify(problem, candidate, tol))
             if answer.certificate.ok or enough(answer.certificate):
                 return answer

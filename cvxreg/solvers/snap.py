@@ -1,5 +1,6 @@
 """Exact zeros and exact bounds, in place of values that miss them by rounding."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,18 @@ from cvxreg.formulation.term import Term
 NOISE = 2e-13
 
 
+def variants(problem: Problem, candidate: Candidate) -> Iterator[Candidate]:
+    """The candidate snapped, then as it is, and then, if it is tiny, at w = 0."""
+    if (snapped := snap(problem, candidate)) is not candidate:
+        yield snapped
+    yield candidate
+    loss, w = problem.loss, candidate.w.copy()
+    if 0 < (loss.column_scales * np.abs(w[: loss.width])).max() < 1e-5 * loss.natural_size:
+        # So small a point cannot meet constraints to a relative tolerance, but 0 is as good.
+        w[: loss.width] = 0
+        yield replace(candidate, w=w)
+
+
 def snap(problem: Problem, candidate: Candidate) -> Candidate:
     """The candidate with such values moved onto their kink or bound; itself if there are none."""
     problem = problem.hardened()
@@ -22,13 +35,16 @@ def snap(problem: Problem, candidate: Candidate) -> Candidate:
         kinked.append(problem.penalty)  # a generous residual is met at R(w) = 0
     if not kinked:
         return candidate
-    if not problem.extras and kinked[0].matrix is None and kinked[0].offset is None:
-        effects = np.abs(w[(support := np.flatnonzero(w))]) * loss.column_scales[support]
-        if not effects.size or effects.min() > NOISE * max(loss.spread, effects.max()):
-            return candidate
-    size = max(loss.spread, float((loss.column_scales * np.abs(w[: loss.width])).max()))
+    effects = loss.column_scales * np.abs(w[: loss.width])
+    # Log-odds have a size of their own; any other fit has only that of y.
+    size = max(loss.natural_size if loss.offset is None else loss.spread, float(effects.max()))
+    is_plain = not problem.extras and kinked[0].matrix is None and kinked[0].offset is None
+    if is_plain and np.count_nonzero(effects > NOISE * size) == np.count_nonzero(w):
+        return candidate
     reach = NOISE * size / loss.column_scales
     snapped = w.copy()
+    if effects.max() <= NOISE * size:
+        snapped[: loss.width] = 0
     for term in kinked:
         for columns, values in _breakpoints(term, loss.width):
             near = np.abs(w[columns] - values) <= reach[columns]

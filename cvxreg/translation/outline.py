@@ -137,6 +137,8 @@ class Outline:
         return Level(self._form, math.sqrt(squared) if self._form == "residual" else squared)
 
     def _reading(self, piece: _Piece) -> Reading | None:
+        if not piece.body.is_convex():
+            return None
         # A bound on a 2-norm is a bound on its square.
         squares = piece.constraint is not None and _is_norm2(piece.body)
         return read(cp.sum_squares(piece.body.args[0]) if squares else piece.body, 1.0)
@@ -186,8 +188,9 @@ def _coefficients(problem: cp.Problem, variable: cp.Variable | None) -> cp.Varia
     longer = [v for v in vectors if v.size > 1] or vectors
     if len(longer) != 1:
         raise InputError(
-            f"The problem has {len(longer)} vector Variables. It needs one of shape (k,) for the "
-            "coefficients; if there are several, name it with variable=."
+            f"The problem's Variables have the shapes {[v.shape for v in problem.variables()]}. "
+            "Declare the coefficients as cp.Variable(k); if there are several such, name them "
+            "with variable=."
         )
     return longer[0]
 

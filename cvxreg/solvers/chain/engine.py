@@ -15,6 +15,7 @@ from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
 from cvxreg.formulation.term import Term
 from cvxreg.solvers import banded
 from cvxreg.solvers.chain.fused import fuse
+from cvxreg.solvers.chain.grid import exactly_pinned
 from cvxreg.solvers.jit import kernel
 from cvxreg.solvers.levels import Engine, StalledError
 from cvxreg.solvers.structure import is_staircase
@@ -71,7 +72,8 @@ class ChainEngine(Engine):
             excess = np.where(self.side == 0, np.maximum(u - high, low - u) - size, 0.0)
             entering = _peaks(excess)
             if not entering.size:
-                return self._candidate(lam, self._refined(duals, weights, low, high))
+                duals = self._refined(duals, weights, low, high)
+                return self._candidate(lam, duals, weights)
             self.side[entering] = np.where(u[entering] > high[entering], 1, -1)
         raise StalledError
 
@@ -83,15 +85,22 @@ class ChainEngine(Engine):
         self.side, self.w = np.zeros(len(limit)), None
         self._descend(weights, -limit, limit)
         duals = self._refined(self._duals(weights, -limit, limit), weights, -limit, limit)
-        return self._candidate(self.kinked.function.gauge(duals[PENALTY]), duals)
+        return self._candidate(self.kinked.function.gauge(duals[PENALTY]), duals, weights)
 
     def first_guess(self, problem: Problem) -> float:
         top = self.top()
         return 0.5 * top.lam if top is not None and top.lam else super().first_guess(problem)
 
-    def _candidate(self, lam: float, duals: list[Array]) -> Candidate:
+    def _candidate(self, lam: float, duals: list[Array], weights: list[float]) -> Candidate:
         assert self.w is not None
-        return Candidate(self.w, 0.0, lam, duals, "fused" if self.is_fused else "banded_active_set")
+        w = self.w
+        if self.position == PENALTY and not self.is_fused and self.kinked.offset is None:
+            pinned = (self.side == 0) & (self.kinked.function.weights > 0)
+            own = self.rows.starts[self.own], self.rows.windows[self.own]
+            exact = exactly_pinned(*own, self.kinked.image(w) * ~pinned, w)
+            weights = [lam if p == PENALTY else weight for p, weight in enumerate(weights)]
+            w = min(w, exact, key=lambda v: np.dot(weights, self.problem.values(v, 0.0)))
+        return Candidate(w, 0.0, lam, duals, "fused" if self.is_fused else "banded_active_set")
 
     def _slopes(self, low: Array, high: Array) -> Array:
         return np.where(self.side > 0, high, np.where(self.side < 0, low, 0.0))
@@ -120,7 +129,7 @@ class ChainEngine(Engine):
                 fell = (
                     start is None
                     or not boldly
-                    or self._cost(aim, weights) < self._cost(start, weights)
+                    or self._cost(aim, self.side, weights) < self._cost(start, side, weights)
                 )
                 if fell or (side == self.side).all():
                     self.w = aim
@@ -135,8 +144,11 @@ class ChainEngine(Engine):
                 start = start + ratios.min() * (aim - start)
                 self.side[crossed[ratios == ratios.min()]] = 0
 
-    def _cost(self, w: Array, weights: list[float]) -> float:
-        return float(np.dot(weights, self.problem.values(w, 0.0)))
+    def _cost(self, w: Array, side: Array, weights: list[float]) -> float:
+        """The objective, without the rounding that a large lam would magnify in pinned rows."""
+        values = self.problem.values(w, 0.0)
+        values[self.position] = self.kinked.function.value(self.kinked.image(w) * (side != 0))
+        return float(np.dot(weights, values))
 
     def _duals(self, weights: list[float], low: Array, high: Array) -> list[Array]:
         assert self.w is not None

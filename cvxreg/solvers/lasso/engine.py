@@ -57,8 +57,8 @@ class LassoEngine(Engine):
 
     def settle(self, lam: float) -> None:
         """Bring `w`, `residual` and `gradient` to the optimum at lam."""
-        if lam == 0 and self.design.shape[0] <= self.design.shape[1] and self.lam > 0:
-            # Of the many exact fits, find the one at which the path ends.
+        if lam == 0 and self.lam > 0:
+            # If there are many best fits, find the one at which the path ends.
             self.settle(1e-6 * min(self.lam, self._first_critical_lam) or 1.0)
         stage = min(self.lam, self._first_critical_lam)
         # Until a first step is made, the residual may still hold the rounding of the last one.

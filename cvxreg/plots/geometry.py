@@ -1,0 +1,64 @@
+"""Why L1 gives zeros and L2 does not: the loss's contours meeting each ball, in two dimensions."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from cvxreg import builders, inputs
+from cvxreg.errors import InputError
+from cvxreg.model import Model
+from cvxreg.plots.axes import MaybeAxes, or_new
+
+
+def diamond(X: Any, y: Any, t: float, ax: MaybeAxes = None) -> Any:
+    """‖w‖₁ ≤ t as its four lines ±w₁ ± w₂ ≤ t, with the contours and the solution."""
+    model = builders.lasso(X, y, t=t)
+    ax = _contours(model, t, ax)
+    ax.fill([t, 0, -t, 0], [0, t, 0, -t], color="C0", alpha=0.25)
+    for first, second in itertools.product((1, -1), repeat=2):
+        ax.axline((first * t, 0), slope=-first * second, color="C0", linewidth=0.8)
+    ax.set_title(f"LASSO: ‖w‖₁ ≤ {t:.3g}")
+    return ax
+
+
+def disc(X: Any, y: Any, radius: float, ax: MaybeAxes = None) -> Any:
+    """‖w‖₂ ≤ radius, which is ridge with t = radius², with the contours and the solution."""
+    radius = inputs.number("radius", radius)
+    ax, angles = (
+        _contours(builders.ridge(X, y, t=radius**2), radius, ax),
+        np.linspace(0, 2 * np.pi, 200),
+    )
+    ax.fill(
+        radius * np.cos(angles), radius * np.sin(angles), facecolor=("C0", 0.25), edgecolor="C0"
+    )
+    ax.set_title(f"ridge: ‖w‖₂ ≤ {radius:.3g}")
+    return ax
+
+
+def _contours(model: Model, radius: float, ax: MaybeAxes) -> Any:
+    if model.w.size != 2:
+        raise InputError(f"X has {model.w.size} columns. Pass exactly two to draw the plane.")
+    ax, loss = or_new(ax), model.plain().loss
+    best, free = model.solve().w, model.at(lam=0).solve().w
+    reach = 0.6 * max(radius, np.abs(free).max()) or 1.0
+    low, high = np.minimum(-radius, free) - reach / 2, np.maximum(radius, free) + reach
+    grid = np.stack(np.meshgrid(*np.linspace(low, high, 200).T), axis=-1)
+    gram = np.array([loss.adjoint(loss.image(unit) + loss.target) for unit in np.eye(2)])
+
+    def excess(w: Any) -> Any:
+        return np.einsum("...i,ij,...j", w - free, gram, w - free)
+
+    touching = excess(best) or excess(grid).max() / 25 or 1.0
+    ax.contour(
+        *grid.T.swapaxes(1, 2),
+        excess(grid),
+        touching * np.array([0.1, 0.45, 1, 1.8]),
+        colors="0.45",
+        linewidths=0.8,
+    )
+    ax.plot(*free, "k+", label="least squares")
+    ax.plot(*best, "o", color="C3", zorder=3, label=f"solution ({best[0]:.2f}, {best[1]:.2f})")
+    ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), xlabel="w₁", ylabel="w₂", aspect="equal")
+    ax.legend(loc="lower right", fontsize="small")
+    return ax
