@@ -98,7 +98,8 @@ def setting(seed):
     kernels = {library.get("architecture") for library in threadpool_info()} - {None}
     return (
         f"Seed {seed}. {platform.machine()}, {os.cpu_count()} cores, OpenBLAS kernel "
-        f"{', '.join(sorted(kernels))}. Python {platform.python_version()}, {versions(PACKAGES.split())}."
+        f"{', '.join(sorted(kernels))}. "
+        f"Python {platform.python_version()}, {versions(PACKAGES.split())}."
     )
 
 

@@ -33,7 +33,7 @@ class Levels(NamedTuple):
 
 
 def to_sklearn(lam: float, n: float, *, l2: float = 0.0) -> dict[str, float]:
-    """The keywords for scikit-learn's `Lasso` (also celer's and skglm's), or with l2 `ElasticNet`."""
+    """Keywords for `Lasso` in scikit-learn, celer and skglm; with l2, for `ElasticNet`."""
     alpha, ratio = _mix(Levels(lam, l2), _sklearn_units(n))
     return {"alpha": alpha, "l1_ratio": ratio} if l2 else {"alpha": alpha}
 

@@ -36,7 +36,7 @@ class Point:
         return self.raised(math.inf)
 
     def raised(self, limit: float) -> Array:
-        """|w|, with each entry raised no further than to the largest, or to an effect of `limit`."""
+        """|w|, with each entry raised towards the largest, but not past an effect of `limit`."""
         loss, sizes = self.problem.loss, np.abs(self.w)
         own = sizes[: loss.width]
         floors = variable_units(self.problem, float((own * loss.column_scales).max()))

@@ -50,9 +50,9 @@ def certify_exactly(
         better = objective - exact.objective(rival.w, rival.intercept) > margin
         verdict = "suboptimal" if better else verdict
     # Rounded outwards, so that the floats are bounds too.
-    gap = float(max(objective - bound, 0)) * (1 + 1e-15) + 2 * math.ulp(float(objective)) * bool(
-        objective
-    )
+    gap = float(max(objective - bound, Fraction(0))) * (1 + 1e-15) + 2 * math.ulp(
+        float(objective)
+    ) * bool(objective)
     return replace(
         rounded,
         verdict=verdict,

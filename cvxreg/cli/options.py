@@ -1,4 +1,4 @@
-"""Option values are parsed here, so that a bad one gets the same one-line error as any bad input."""
+"""Option values are parsed here, so that a bad one gets the usual one-line error."""
 
 from cvxreg import inputs
 from cvxreg.errors import InputError

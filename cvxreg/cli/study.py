@@ -13,7 +13,7 @@ from cvxreg.plots.report import write_report
 
 def study(
     out: Annotated[Path, Option(help="The folder for the results. A study in it is resumed.")],
-    ks: Annotated[str, Option(help="Numbers of columns.")] = "2-16,24,32,48,64",
+    ks: Annotated[str, Option(help="Numbers of columns.")] = "2-18,24,32,48,64,96,128",
     ns: Annotated[str | None, Option(help="Numbers of rows.", show_default="5k")] = None,
     correlations: Annotated[str, Option(help="Between neighbouring columns.")] = "0",
     fractions: Annotated[str, Option(help="t as shares of the least-squares L1 norm.")] = "0.5",

@@ -37,7 +37,7 @@ def compact(instance: Instance) -> Run:
     result = instance.solve(
         rows, np.append(np.zeros(2 * k), instance.bound), lift=sparse.eye_array(k, 2 * k)
     )
-    return instance.run(result.status, result.x, *rows.shape, rows.nnz)
+    return instance.run(result.status, result.x, rows.shape[0], 2 * k, rows.nnz)
 
 
 def split(instance: Instance) -> Run:
@@ -48,4 +48,4 @@ def split(instance: Instance) -> Run:
     result = instance.solve(
         rows, np.append(np.zeros(2 * k), instance.bound), lift=sparse.hstack([eye, -eye])
     )
-    return instance.run(result.status, result.x, *rows.shape, rows.nnz)
+    return instance.run(result.status, result.x, rows.shape[0], 2 * k, rows.nnz)

@@ -36,6 +36,14 @@ class Law:
         residuals = np.log(self.values) - self._log_value(self.ks)
         return math.sqrt(residuals @ residuals / (len(self.ks) - 2))
 
+    @property
+    def is_telling(self) -> bool:
+        """Whether a time rises enough for its law to mean something.
+
+        A fixed cost plus a power of k looks exponential until the fixed cost is left behind.
+        """
+        return bool(self.values[-1] > 30 * self.values[0])
+
     def predict(self, k: float) -> tuple[float, float, float]:
         """The value at k, and the interval for it if the law goes on holding."""
         leverage = (

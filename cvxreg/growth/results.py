@@ -112,10 +112,14 @@ class Study(Table):
             if "polyhedron" in self.settings.methods
             else []
         )
-        if not laws or laws[0].kind != "exponential":
+        # The rows double with k, so that is the law to follow, however close the other one fits.
+        law = next((law for law in laws if law.kind == "exponential" and law.is_telling), None)
+        if law is None:
             return f"{text}. The sizes measured are too few or too small to extrapolate its time."
-        middle, low, high = (seconds / (365.25 * 86_400) for seconds in laws[0].predict(k))
-        return f"{text} and {middle:.2g} years ({low:.2g} to {high:.2g}) if its time goes on as {laws[0]}."
+        middle, low, high = (seconds / (365.25 * 86_400) for seconds in law.predict(k))
+        return (
+            f"{text} and {middle:.2g} years ({low:.2g} to {high:.2g}) if its time goes on as {law}."
+        )
 
     def cells(self) -> Iterator[tuple[str, ...]]:
         for scenario in self.settings.scenarios:
@@ -124,12 +128,15 @@ class Study(Table):
                 outcomes = Counter(
                     row.verdict if row.status == "solved" else row.status for row in rows
                 )
-                laws = (
-                    self.laws(method, quantity, scenario) for quantity in ("constraints", "seconds")
-                )
+                counts, times = (self.laws(method, q, scenario) for q in ("constraints", "seconds"))
                 yield (
                     "" if position else str(scenario),
                     method,
                     ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items()),
-                    *(str(found[0]) if found else "-" for found in laws),
+                    str(counts[0]) if counts else "-",
+                    "-"
+                    if not times
+                    else str(times[0])
+                    if times[0].is_telling
+                    else "too little to tell",
                 )

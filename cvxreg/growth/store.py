@@ -17,7 +17,9 @@ from cvxreg.growth.plan import Row, Settings
 
 FORMAT = 1
 _PACKAGES = ("cvxreg", "cvxpy", "osqp", "clarabel", "numpy", "scipy", "numba")
-_COLUMNS = {field.name: (get_args(field.type) or [field.type])[0] for field in fields(Row)}
+_COLUMNS: dict[str, Any] = {
+    field.name: (get_args(field.type) or [field.type])[0] for field in fields(Row)
+}
 
 
 def environment() -> dict[str, Any]:
@@ -39,15 +41,7 @@ def load(folder: Path) -> tuple[Settings, dict[str, Any], list[Row]]:
         if about["format"] != FORMAT:
             raise ValueError(f"its format is {about['format']} and this cvxreg reads {FORMAT}")
         lines = csv.DictReader(io.StringIO(_complete_lines(folder).decode("utf-8-sig")))
-        rows = [
-            Row(
-                **{
-                    name: kind(line[name]) if line[name] else None
-                    for name, kind in _COLUMNS.items()
-                }
-            )  # type: ignore[arg-type, operator]
-            for line in lines
-        ]
+        rows = [_row(line) for line in lines]
         return Settings(**about["settings"]), about["environment"], rows
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(
@@ -90,6 +84,13 @@ def resume(
             if not kept:
                 writer.writerow(_COLUMNS)
             yield recorded, rows, lambda row: writer.writerow(astuple(row))
+
+
+def _row(line: dict[str, str]) -> Row:
+    values: dict[str, Any] = {
+        name: kind(line[name]) if line[name] else None for name, kind in _COLUMNS.items()
+    }
+    return Row(**values)
 
 
 def _start(folder: Path, settings: Settings) -> None:

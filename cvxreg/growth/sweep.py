@@ -31,7 +31,7 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 
 
 def study(
-    ks: Iterable[int] = (*range(2, 17), 24, 32, 48, 64),
+    ks: Iterable[int] = (*range(2, 19), 24, 32, 48, 64, 96, 128),
     *,
     ns: Iterable[int] | int | None = None,
     correlations: Iterable[float] | float = 0.0,
@@ -94,7 +94,8 @@ def _require_possible(settings: Settings) -> None:
     n = settings.ns[-1] if settings.ns else 5 * k
     if k > LARGEST_K or n * k > MOST_ENTRIES:
         raise InputError(
-            f"The largest problem is {n:,} × {k:,}. Keep k within {LARGEST_K:,} and n·k within {MOST_ENTRIES:,}."
+            f"The largest problem is {n:,} × {k:,}. "
+            f"Keep k within {LARGEST_K:,} and n·k within {MOST_ENTRIES:,}."
         )
     if settings.correlations[-1] >= 1:
         raise InputError(f"correlations has {settings.correlations[-1]:g}. Pass values below 1.")

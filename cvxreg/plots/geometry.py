@@ -42,7 +42,7 @@ def _contours(model: Model, radius: float, ax: MaybeAxes) -> Any:
     ax, loss = or_new(ax), model.plain().loss
     best, free = model.solve().w, model.at(lam=0).solve().w
     reach = 0.6 * max(radius, np.abs(free).max()) or 1.0
-    low, high = np.minimum(-radius, free) - reach / 2, np.maximum(radius, free) + reach
+    low, high = np.minimum(-radius, free) - reach, np.maximum(radius, free) + reach
     grid = np.stack(np.meshgrid(*np.linspace(low, high, 200).T), axis=-1)
     gram = np.array([loss.adjoint(loss.image(unit) + loss.target) for unit in np.eye(2)])
 

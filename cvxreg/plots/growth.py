@@ -1,4 +1,4 @@
-"""A study's rows, time and memory against k: the median over seeds, in a band from least to most."""
+"""A study's rows, time and memory against k: the median over seeds, in a band of their range."""
 
 from typing import Any
 

@@ -18,8 +18,8 @@ from cvxreg.plots import geometry, growth, traces
 from cvxreg.tables import html_table
 
 _STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
-table { border-collapse: collapse; margin: 1rem 0 }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
+table { border-collapse: collapse; margin: 1rem 0; font-size: 13px }
 th, td { padding: 0.2rem 0.7rem; border-bottom: 1px solid #ddd; text-align: left }
 img { max-width: 100%; width: 30rem } img.wide { width: 60rem }
 """
@@ -28,7 +28,8 @@ img { max-width: 100%; width: 30rem } img.wide { width: 60rem }
 def write_report(study: Study, folder: Path, title: str) -> Path:
     body = [f"<h1>{escape(title)}</h1>", study._repr_html_()]
     body.append(
-        "<p>Each law is the better fit on the upper half of the sizes, with its 95% interval.</p>"
+        "<p>Each law is the better fit on the upper half of the sizes, with its 95% interval. "
+        "A time gets a law only if it rises thirtyfold there; below that, fixed costs hide it.</p>"
     )
     for number, scenario in enumerate(study.settings.scenarios):
         body += _scenario(study, scenario, folder, f"_{number + 1}" if number else "")
@@ -45,7 +46,7 @@ def write_report(study: Study, folder: Path, title: str) -> Path:
 
 def _scenario(study: Study, scenario: Scenario, folder: Path, suffix: str) -> Iterator[str]:
     yield f"<h2>{escape(str(scenario))}</h2>"
-    yield "<p>Lines are medians over the seeds, and bands their range. Unsolved sizes are left out.</p>"
+    yield "<p>Lines are medians over the seeds, and bands their range. Only solved sizes show.</p>"
     for draw in (growth.rows, growth.time, growth.memory):
         file = folder / f"{draw.__name__}{suffix}.png"
         yield _figure(file, f"{draw.__name__} against k", [partial(draw, study, scenario=scenario)])
@@ -55,6 +56,7 @@ def _scenario(study: Study, scenario: Scenario, folder: Path, suffix: str) -> It
         for method in study.settings.methods
         for quantity in ("constraints", "seconds")
         if (found := study.laws(method, quantity, scenario))
+        and (quantity == "constraints" or found[0].is_telling)
     ]
     yield html_table(("method", "quantity", "better law", "other law"), laws)
     crossings = [

@@ -23,6 +23,7 @@ from cvxreg.solvers.structure import is_staircase
 # The weight of a pinned row, relative to the data: far beyond rounding, so it holds exactly.
 _PINNED = 1e80
 _ROUNDS = 3000
+_REFINEMENTS = 5
 
 
 def suits(problem: Problem) -> bool:
@@ -64,16 +65,17 @@ class ChainEngine(Engine):
             loss = self.problem.loss
             jumps = fuse(loss.target - loss.target_mean, loss.function.weights, high)
             self.side, self.w = np.sign(np.diff(jumps)), None
+        previous = np.empty(0)
         for _ in range(_ROUNDS):
             self._descend(weights, low, high)
             duals = self._duals(weights, low, high)
             u = duals[self.position]
             size = 16 * EPS * np.abs(u).max()
-            excess = np.where(self.side == 0, np.maximum(u - high, low - u) - size, 0.0)
-            entering = _peaks(excess)
-            if not entering.size:
-                duals = self._refined(duals, weights, low, high)
+            entering = _peaks(np.where(self.side == 0, np.maximum(u - high, low - u) - size, 0.0))
+            # If the rows just freed were all pinned again, what called for them was rounding.
+            if not entering.size or np.array_equal(self.side, previous):
                 return self._candidate(lam, duals, weights)
+            previous = self.side.copy()
             self.side[entering] = np.where(u[entering] > high[entering], 1, -1)
         raise StalledError
 
@@ -84,7 +86,7 @@ class ChainEngine(Engine):
         weights = [1.0] * len(self.problem.terms)
         self.side, self.w = np.zeros(len(limit)), None
         self._descend(weights, -limit, limit)
-        duals = self._refined(self._duals(weights, -limit, limit), weights, -limit, limit)
+        duals = self._duals(weights, -limit, limit)
         return self._candidate(self.kinked.function.gauge(duals[PENALTY]), duals, weights)
 
     def first_guess(self, problem: Problem) -> float:
@@ -93,7 +95,10 @@ class ChainEngine(Engine):
 
     def _candidate(self, lam: float, duals: list[Array], weights: list[float]) -> Candidate:
         assert self.w is not None
-        w = self.w
+        w, loss = self.w, self.problem.loss
+        if loss.matrix is None:
+            # What imbalance is left costs only its square if the loss's dual takes it up.
+            duals[LOSS] += self.problem.pull(duals) * (loss.function.weights > 0)
         if self.position == PENALTY and not self.is_fused and self.kinked.offset is None:
             pinned = (self.side == 0) & (self.kinked.function.weights > 0)
             own = self.rows.starts[self.own], self.rows.windows[self.own]
@@ -151,39 +156,30 @@ class ChainEngine(Engine):
         return float(np.dot(weights, values))
 
     def _duals(self, weights: list[float], low: Array, high: Array) -> list[Array]:
+        """The smooth terms' slopes at w, and the kinked term's dual that balances them.
+
+        Substitution magnifies the rounding in w by a power of n, so the free rows' duals miss
+        their slopes. Corrections are computed from those misses alone, and are added on.
+        """
         assert self.w is not None
-        duals = [np.zeros(0)] * len(weights)
-        for p in self.smooth:
-            term = self.problem.terms[p]
-            duals[p] = (2 * weights[p]) * term.function.weights * term.image(self.w)
-        self._balance(duals, low, high)
-        return duals
-
-    def _balance(self, duals: list[Array], low: Array, high: Array) -> Array:
-        """Set the kinked term's dual against the smooth ones; return their pull."""
-        pull = self.problem.pull([u if p in self.smooth else None for p, u in enumerate(duals)])
-        u = _substitute(self.rows.starts[self.own], self.rows.windows[self.own], pull)
-        free = (self.side != 0) | (low == high)
-        duals[self.position] = np.where(free, self._slopes(low, high), u)
-        return pull
-
-    def _refined(
-        self, duals: list[Array], weights: list[float], low: Array, high: Array
-    ) -> list[Array]:
-        """Rounding in w leaves the duals out of balance. Correct them, and leave w as it is."""
-        loss, triangle = self.problem.loss, self.triangle
-        units = reciprocal(triangle.pivots)
-        pull = self._balance(duals, low, high)
-        for _ in range(0 if self.is_fused else 2):
-            miss = pull - self.kinked.adjoint(duals[self.position])
-            step = triangle.solve(units * triangle.solve_transposed(miss))
-            for p in self.smooth:
-                term = self.problem.terms[p]
-                duals[p] = duals[p] + weights[p] * term.function.weights * (term.explicit @ step)
-            pull = self._balance(duals, low, high)
-        if loss.matrix is None:
-            miss = pull - self.kinked.adjoint(duals[self.position])
-            duals[LOSS] = duals[LOSS] + miss * (loss.function.weights > 0)
+        terms, own = self.problem.terms, (self.rows.starts[self.own], self.rows.windows[self.own])
+        free, slopes = (self.side != 0) | (low == high), self._slopes(low, high)
+        duals, unbalanced = [np.zeros(term.rows) for term in terms], np.zeros(len(self.w))
+        images = {p: 2 * terms[p].image(self.w) for p in self.smooth}
+        for _ in range(_REFINEMENTS):
+            for p, image in images.items():
+                change = weights[p] * terms[p].function.weights * image
+                duals[p] += change
+                unbalanced -= terms[p].adjoint(change)
+            duals[self.position] += _substitute(*own, unbalanced)
+            misses = (duals[self.position] - slopes) * free
+            size = np.abs(duals[self.position]).max()
+            if max(np.abs(misses).max(), np.abs(unbalanced).max()) <= 4 * EPS * size:
+                break
+            pull = self.triangle.solve_transposed(unbalanced + self.kinked.adjoint(misses))
+            step = self.triangle.solve(reciprocal(self.triangle.pivots) * pull)
+            images = {p: terms[p].explicit @ step for p in self.smooth}
+        duals[self.position] = np.where(free, slopes, duals[self.position])
         return duals
 
 
@@ -210,11 +206,12 @@ def _is_fused_lasso(problem: Problem) -> bool:
 
 
 @kernel
-def _substitute(starts: Array, windows: Array, pull: Array) -> Array:
-    """The u with Cᵀu = pull in the columns where C's rows start."""
-    u, left = np.empty(len(starts)), pull.copy()
+def _substitute(starts: Array, windows: Array, left: Array) -> Array:
+    """The u with Cᵀu = left in the columns where C's rows start; `left` keeps the remainder."""
+    u = np.empty(len(starts))
     for i in range(len(starts)):
         u[i] = left[starts[i]] / windows[i, 0]
+        left[starts[i]] = 0
         for c in range(1, min(windows.shape[1], len(left) - starts[i])):
             left[starts[i] + c] -= u[i] * windows[i, c]
     return u

@@ -61,14 +61,14 @@ class LassoEngine(Engine):
             # If there are many best fits, find the one at which the path ends.
             self.settle(1e-6 * min(self.lam, self._first_critical_lam) or 1.0)
         stage = min(self.lam, self._first_critical_lam)
+        # Sparse columns barely interact, so few wrong ones come in from further away.
+        ratio = _STAGE_RATIO**2 if self.design.is_sparse else _STAGE_RATIO
         # Until a first step is made, the residual may still hold the rounding of the last one.
         size = max(norm(self.residual), self._target_size if lam == 0 else 0.0)
         for _ in range(ROUNDS):
             whole = len(self.index) == len(self.w)
             stage = (
-                lam
-                if whole or stage < 1e-6 * self._first_critical_lam
-                else max(lam, _STAGE_RATIO * stage)
+                lam if whole or stage < 1e-6 * self._first_critical_lam else max(lam, ratio * stage)
             )
             slack = self._slack(stage, size)
             excess = gains(self.gradient, self.w, self.profile, stage) - slack
