@@ -15,7 +15,10 @@ import cvxreg as cr
 
 @dataclass
 class Task:
-    """`objective` takes one row of coefficients for each level; an infeasible row gets inf."""
+    """`objective` takes one row of coefficients for each level; an infeasible row gets inf.
+
+    Choices of lam have no common optimum: their objective is None, and peers run at their defaults.
+    """
 
     ours: Callable
     objective: Callable
@@ -124,6 +127,55 @@ def smoothing(rng, cleanup):
     return Task(ours, objective, [Peer("whittaker-eilers", EXACT, timed(whittaker))])
 
 
+def ridge_loo(rng, cleanup):
+    (X, y), lams = data.gaussian(rng, 20_000, 500, "AR", 0.9), np.geomspace(1e5, 1e-2, 100)
+
+    def sklearn(_):
+        return load("sklearn.linear_model").RidgeCV(lams, fit_intercept=False).fit(X, y).coef_
+
+    return Task(
+        lambda: cr.ridge(X, y).select("loo", lams=lams),
+        None,
+        [Peer("RidgeCV", EXACT, timed(sklearn))],
+    )
+
+
+def lasso_cv(rng, cleanup):
+    X, y = data.gaussian(rng, 20_000, 500, "AR", 0.9)
+
+    def sklearn(_):
+        return load("sklearn.linear_model").LassoCV(cv=10, fit_intercept=False).fit(X, y).coef_
+
+    return Task(lambda: cr.lasso(X, y).select("cv"), None, [Peer("LassoCV", EXACT, timed(sklearn))])
+
+
+def tikhonov_gcv(rng, cleanup):
+    x, D = np.linspace(0, 1, 1000), cr.operators.difference(1000)
+    X = np.exp(-np.abs(x[:, None] - x) / 0.05)
+    y = X @ np.sin(9 * x) + rng.standard_normal(1000)
+
+    def pytikhonov(_):
+        package = load("pytikhonov")
+        return package.gcvmin(package.TikhonovFamily(X, D.toarray(), y))["x_lambdah"]
+
+    return Task(
+        lambda: cr.tikhonov(X, y, D).select("gcv"),
+        None,
+        [Peer("pytikhonov", EXACT, timed(pytikhonov))],
+    )
+
+
+def spline_gcv(rng, cleanup):
+    x = np.linspace(0, 1, 20_000)
+    y = np.sin(12 * x) + 0.3 * rng.standard_normal(len(x))
+    worker = peers.Worker([peers.RSCRIPT, peers.HERE / "spline_worker.R"], x[None], y, [], cleanup)
+    return Task(
+        lambda: cr.smoothing_spline(x, y).select("gcv"),
+        None,
+        [Peer("R smooth.spline", EXACT, worker)],
+    )
+
+
 def _lasso_rows(name, make, divisors, depth, path_target, target=2):
     for divisor in divisors:
         yield f"{name}, lam_max/{divisor}", target, partial(lasso, make, divisor, 1)
@@ -159,3 +211,7 @@ def cases(files):
     yield "trend filtering, n = 20,000", 4, partial(trend, 2, 1000.0)
     yield "ridge, 20,000 × 500", 1, ridge
     yield "X = I, second differences, n = 1e6", 4, smoothing
+    yield "ridge, leave-one-out over 100 levels, 20,000 × 500", 20, ridge_loo
+    yield "LASSO, 10-fold CV, 20,000 × 500", 4, lasso_cv
+    yield "dense Tikhonov with GCV, 1,000 × 1,000", 2, tikhonov_gcv
+    yield "cubic spline with GCV, n = 20,000", 2, spline_gcv

@@ -16,6 +16,7 @@ import numpy as np
 from scipy import sparse
 
 HERE = Path(__file__).parent
+RSCRIPT = os.environ.get("RSCRIPT", "Rscript")
 DECADES = [10.0**-power for power in range(1, 15)]
 EXACT = [None]
 
@@ -84,7 +85,7 @@ def lasso_peers(X, y, lams, cleanup):
     celer = estimator("celer", max_iter=1000) if one else celer_path
     sklearn = estimator("sklearn.linear_model", max_iter=100_000) if one else sklearn_path
     adelie = [os.environ.get("ADELIE_PYTHON"), HERE / "adelie_worker.py"]
-    glmnet = [os.environ.get("RSCRIPT", "Rscript"), HERE / "glmnet_worker.R"]
+    glmnet = [RSCRIPT, HERE / "glmnet_worker.R"]
     python_peers = [
         Peer("skglm", DECADES, timed(skglm)),
         Peer("celer", DECADES, timed(celer)),

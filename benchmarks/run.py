@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 ACCURACY = 1e-6
 # A peer is not pursued once a single run takes this many times the fastest peer's.
 PATIENCE = 2
-PACKAGES = "numpy scipy numba cvxpy scikit-learn celer skglm spgl1 whittaker-eilers"
+PACKAGES = "numpy scipy numba cvxpy scikit-learn celer skglm spgl1 whittaker-eilers pytikhonov"
 
 
 def fastest(run, tolerance, first=math.inf):
@@ -31,17 +31,18 @@ def fastest(run, tolerance, first=math.inf):
     return min(first, *times)
 
 
+def is_accurate(objective, ws, optimum):
+    return len(ws) == len(optimum) and (abs(objective(ws) / optimum - 1) <= ACCURACY).all()
+
+
 def race(peer, task, optimum, to_beat):
     """The peer's time at its loosest sufficient tolerance: (seconds, tolerance, cell text)."""
     try:
-        if not peer.name.startswith("CVXPY"):
+        if task.objective is not None and not peer.name.startswith("CVXPY"):
             peer.run(peer.tolerances[0])  # loads and compiles
         for tolerance in peer.tolerances:
             seconds, ws = peer.run(tolerance)
-            if (
-                len(ws) == len(optimum)
-                and (abs(task.objective(ws) / optimum - 1) <= ACCURACY).all()
-            ):
+            if task.objective is None or is_accurate(task.objective, ws, optimum):
                 if seconds < PATIENCE * to_beat:
                     seconds = fastest(peer.run, tolerance, seconds)
                 return seconds, tolerance, milliseconds(seconds)
@@ -56,6 +57,7 @@ def measure(name, target, task):
     ours = timed(lambda _: task.ours() and None)
     with threadpool_limits(1):
         result = task.ours()
+        result = getattr(result, "solution", result)
         certificates = getattr(result, "certificates", None) or [result.certificate]
         optimum = np.array([certificate.objective for certificate in certificates])
         our_time = fastest(ours, None)

@@ -13,11 +13,13 @@ from cvxreg.errors import (
     NotCertifiedError,
     UnboundedError,
 )
+from cvxreg.function_models import regularization_network, smoothing_spline
 from cvxreg.growth import Study, study
 from cvxreg.importing import from_cvxpy
 from cvxreg.importing import solve_in_place as _solve_in_place
 from cvxreg.model import Model
 from cvxreg.selection.path import Path
+from cvxreg.selection.result import Selection
 from cvxreg.solution import Solution
 
 _cvxpy.Problem.register_solve("cvxreg", _solve_in_place)
@@ -32,6 +34,7 @@ __all__ = [
     "NotCertifiedError",
     "Path",
     "Run",
+    "Selection",
     "Solution",
     "Study",
     "UnboundedError",
@@ -45,7 +48,9 @@ __all__ = [
     "lasso",
     "operators",
     "plots",
+    "regularization_network",
     "ridge",
+    "smoothing_spline",
     "study",
     "testing",
     "tikhonov",

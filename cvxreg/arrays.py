@@ -50,3 +50,18 @@ def frozen(array: Array) -> Array:
     copy = np.array(array)
     copy.flags.writeable = False
     return copy
+
+
+def square_root(matrix: Matrix) -> Sparse:
+    """A matrix R with RᵀR equal to a positive semidefinite matrix."""
+    matrix = sparse.csr_array(matrix)
+    used = np.flatnonzero(matrix.diagonal() > 0)
+    scale = np.sqrt(matrix.diagonal()[used])
+    root = sparse.csr_array(
+        (scale, (np.arange(len(used)), used)), (max(len(used), 1), matrix.shape[0])
+    )
+    if matrix.count_nonzero() == len(used):
+        return root
+    values, vectors = np.linalg.eigh(dense(matrix[used][:, used]) / np.outer(scale, scale))
+    kept = values > len(used) * EPS
+    return sparse.csr_array((vectors[:, kept] * np.sqrt(values[kept])).T) @ root

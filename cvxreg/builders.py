@@ -26,7 +26,7 @@ from cvxreg.arrays import Array, Sparse
 from cvxreg.errors import InputError
 from cvxreg.formulation import functions
 from cvxreg.formulation.problem import Level, Problem
-from cvxreg.formulation.term import Term
+from cvxreg.formulation.term import Term, deviations
 from cvxreg.model import Model
 
 
@@ -48,13 +48,13 @@ class Options(TypedDict, total=False):
 
 def lasso(X: Any, y: Any, **options: Unpack[Options]) -> Model:
     """Minimise Σᵢ vᵢ(xᵢ·w + b − yᵢ)² + lam·Σⱼ fⱼ|wⱼ|."""
-    builder = _Builder(X, y, options)
+    builder = Arguments(X, y, options)
     return builder.model(builder.on_w(functions.Absolute))
 
 
 def ridge(X: Any, y: Any, **options: Unpack[Options]) -> Model:
     """Minimise Σᵢ vᵢ(xᵢ·w + b − yᵢ)² + lam·Σⱼ fⱼwⱼ². At lam = 0, the least-norm minimiser."""
-    builder = _Builder(X, y, options)
+    builder = Arguments(X, y, options)
     return builder.model(builder.on_w(functions.Squares))
 
 
@@ -63,20 +63,20 @@ def elastic_net(X: Any, y: Any, *, l2: float, **options: Unpack[Options]) -> Mod
 
     The last term joins the objective in every form. `standardize` and `prior` apply to it too.
     """
-    l2, builder = inputs.number("l2", l2), _Builder(X, y, options)
+    l2, builder = inputs.number("l2", l2), Arguments(X, y, options)
     fixed = Term(functions.Squares(l2 * builder.scales() ** 2), offset=builder.prior)
     return builder.model(builder.on_w(functions.Absolute), *([fixed] if l2 else []))
 
 
 def tikhonov(X: Any, y: Any, D: Any, **options: Unpack[Options]) -> Model:
     """Minimise Σᵢ vᵢ(xᵢ·w + b − yᵢ)² + lam·‖D(w − prior)‖²."""
-    builder = _Builder(X, y, options)
+    builder = Arguments(X, y, options)
     return builder.model(builder.on_image(functions.Squares, D))
 
 
 def generalized_lasso(X: Any, y: Any, D: Any, **options: Unpack[Options]) -> Model:
     """Minimise Σᵢ vᵢ(xᵢ·w + b − yᵢ)² + lam·‖Dw‖₁: the fused lasso, trend filtering, TV."""
-    builder = _Builder(X, y, options)
+    builder = Arguments(X, y, options)
     return builder.model(builder.on_image(functions.Absolute, D))
 
 
@@ -85,14 +85,14 @@ def group_lasso(X: Any, y: Any, groups: Any, **options: Unpack[Options]) -> Mode
 
     `groups` has one label for each column. `penalty_weight` is in sorted label order.
     """
-    builder = _Builder(X, y, options)
+    builder = Arguments(X, y, options)
     members = inputs.labels("groups", groups, builder.width, "column of X")
     weights = builder.penalty_weights(members.max() + 1, "group")
     scales = sparse.diags_array(builder.scales(), format="csr") if builder.standardize else None
     return builder.model(builder.term(functions.GroupNorm(weights[members], members), scales))
 
 
-class _Builder:
+class Arguments:
     """The arguments that all builders share, checked."""
 
     def __init__(self, X: Any, y: Any, options: Mapping[str, Any]) -> None:
@@ -115,13 +115,15 @@ class _Builder:
             self.prior = inputs.sized_vector("prior", self.prior, self.width, "column of X")
 
     def model(self, penalty: Term, *fixed: Term) -> Model:
-        return Model(Problem(self.loss, penalty, fixed), self.level, names=self.names)
+        scaled = tuple(range(1, 2 + len(fixed))) if self.standardize else ()
+        return Model(
+            Problem(self.loss, penalty, fixed, standardized=scaled), self.level, names=self.names
+        )
 
     def scales(self) -> Array:
         if not self.standardize:
             return np.ones(self.width)
-        deviations = self.loss.centred_norms / np.sqrt(self.loss.total_weight)
-        return np.where(deviations > 0, deviations, 1.0)
+        return deviations(self.loss.centred_norms, self.loss.total_weight)
 
     def penalty_weights(self, size: int, each: str) -> Array:
         return inputs.weights("penalty_weight", self.options.get("penalty_weight"), size, each)

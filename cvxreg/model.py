@@ -9,20 +9,24 @@ import cvxpy as cp
 import numpy as np
 
 from cvxreg import inputs
+from cvxreg.arrays import Array
 from cvxreg.certificate import SOLVE_TOL, VERIFY_TOL, Certificate
 from cvxreg.certificate.exact import require_exactly_checkable
 from cvxreg.errors import InfeasibleError, InputError
 from cvxreg.formulation.problem import Form, Level, Problem
 from cvxreg.formulation.term import Term
 from cvxreg.selection import path as paths
+from cvxreg.selection.early_stopping import Iterates, iterate
 from cvxreg.selection.lam_max import lam_max
+from cvxreg.selection.posedness import WellPosedness, examine
+from cvxreg.selection.result import Selection
 from cvxreg.solution import Solution
 from cvxreg.solvers import route
 from cvxreg.solvers.conflict import name_conflict
 from cvxreg.translation import checks, internals, to_cvxpy
 from cvxreg.translation.additions import Additions, Translation
 from cvxreg.verification import judge
-from cvxreg.verification.answers import read_answer
+from cvxreg.verification.answers import judge_answer, read_answer
 from cvxreg.verification.cross_check import CrossCheck, cross_check
 from cvxreg.verification.diagnosis import diagnose
 from cvxreg.verification.suspects import omissions
@@ -43,7 +47,11 @@ class Model:
         intercept: cp.Variable | None = None,
         names: tuple[str, ...] | None = None,
     ) -> None:
-        self.w = checks.coefficients(base.loss.width) if w is None else w
+        self.w = (
+            checks.coefficients(base.loss.width if base.space is None else len(base.space.nodes))
+            if w is None
+            else w
+        )
         self._base, self._first_level, self._additions = base, level, additions
         if base.loss.intercept and intercept is None:
             intercept = cp.Variable(name="intercept")
@@ -71,6 +79,11 @@ class Model:
             parts = self.w, self._intercept, self.level, added.terms, added.constraints
             self._stated = base.loss, to_cvxpy.state(base, *parts)
         return self._stated[1]
+
+    @property
+    def nodes(self) -> Array | None:
+        """For a function model, the distinct x in sorted order, at which `w` holds F."""
+        return None if self._base.space is None else self._base.space.nodes
 
     @property
     def lam_max(self) -> float:
@@ -139,11 +152,12 @@ class Model:
         LASSO or ridge of modest size is checked in rational arithmetic.
         """
         tol, problem = inputs.number("tol", tol, positive=True), self.plain()
-        answer = read_answer(problem.loss, w, intercept)
+        w, intercept = read_answer(problem, w, intercept)
         if inputs.flag("exact", exact):
             require_exactly_checkable(problem)
         rival = judge.reference(problem, tol)
-        certificate = judge.verify(problem, rival, *answer, tol, exact)
+        certificate, variables = judge_answer(problem, rival, w, intercept, tol, exact)
+        answer = variables, intercept
         if certificate.ok:
             return certificate
         lacking = omissions(self._read_base().at(*problem.level), self.w, self._additions, *answer)
@@ -166,6 +180,34 @@ class Model:
         """
         tol = inputs.number("tol", tol, positive=True)
         return paths.trace(self._translate().problem, lams, inputs.flag("knots", knots), tol)
+
+    def select(
+        self, criterion: str = "cv", *, lams: Any = None, noise: float | None = None, **options: Any
+    ) -> Selection:
+        """Choose lam by "cv", "loo", "gcv", "lcurve", "discrepancy", "aic" or "bic".
+
+        lams: the levels to choose among; by default a range that follows the data's scale.
+        noise: its standard deviation in y. "discrepancy" needs it; "aic" and "bic" can use it.
+        "cv" takes folds (a count, a splitter or pairs of rows), groups, one_se, n_jobs and seed.
+        """
+        from cvxreg.selection.choose import CRITERIA, Chooser
+
+        criterion, translation = inputs.choice("criterion", criterion, CRITERIA), self._translate()
+        chooser = Chooser(translation.problem)
+        choice = chooser.choose(criterion, lams, noise, options)
+        problem = translation.problem.at("lam", choice.lam)
+        answer = route.solve_warm(problem, chooser.smoother and chooser.smoother.engine, SOLVE_TOL)
+        dof = chooser.dof(choice.lam, answer.candidate.w)
+        return Selection(criterion, Solution.of(problem, *answer), dof, *choice)
+
+    def well_posedness(self) -> WellPosedness:
+        """Whether the solution exists, is unique and is stable, with and without the penalty."""
+        return examine(self.plain())
+
+    def early_stopping(self, method: str = "landweber", steps: int = 100) -> Iterates:
+        """The iterates of "landweber" or "cg" on a ridge's loss alone, to set beside its path."""
+        method = inputs.choice("method", method, ("landweber", "cg"))
+        return iterate(self._translate().problem, method, inputs.count("steps", steps, 1))
 
     def plain(self) -> Problem:
         """The model as the plain data that solvers read, at the Parameters' current values."""

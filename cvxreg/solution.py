@@ -1,7 +1,8 @@
 """What a solve returns: an immutable snapshot with its proof."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from cvxreg.certificate import Certificate
 from cvxreg.errors import InputError
 from cvxreg.formulation.functions import Absolute
 from cvxreg.formulation.problem import Candidate, Problem
+from cvxreg.formulation.term import Term
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,7 @@ class Solution:
     support: the positions of the non-zeros of w, or of D @ w where the penalty is ‖Dw‖₁.
     method: the engine or the CVXPY solver that found it.
     values: the value of each Variable, w and the user's extra ones.
+    function: for a function model, what `predict` evaluates.
     """
 
     w: Array
@@ -36,18 +39,14 @@ class Solution:
     method: str
     certificate: Certificate
     values: Mapping[Any, Array] = field(default_factory=dict)
+    function: Callable[[Any, int], Array] | None = None
 
     @classmethod
     def of(cls, problem: Problem, candidate: Candidate, certificate: Certificate) -> "Solution":
-        penalty, w = problem.penalty, frozen(candidate.w[: problem.loss.width])
-        image = penalty.image(w)
-        if isinstance(penalty.function, Absolute) and penalty.matrix is not None:
-            # Unlike w itself, D @ w cannot always be made exactly 0.
-            reach = penalty.magnitude(np.full(len(w), np.abs(w).max()))
-            support = np.flatnonzero(np.abs(image) > 16 * EPS * reach)
-        else:
-            support = np.flatnonzero(w)
-        support.flags.writeable = False
+        penalty, own = problem.penalty, frozen(candidate.w[: problem.loss.width])
+        w, image = frozen(problem.shown(own)), penalty.image(own)
+        is_on_rows = isinstance(penalty.function, Absolute) and penalty.matrix is not None
+        support = frozen(support_of(penalty, own) if is_on_rows else np.flatnonzero(w))
         return cls(
             w,
             candidate.intercept,
@@ -57,10 +56,18 @@ class Solution:
             support,
             candidate.method,
             certificate,
+            function=None if problem.space is None else partial(problem.space.predict, own),
         )
 
-    def predict(self, X: Any) -> Array:
-        """X @ w + intercept; None is the identity. For the logistic loss these are log-odds."""
+    def predict(self, X: Any, derivative: int = 0) -> Array:
+        """X @ w + intercept; None is the identity. For the logistic loss these are log-odds.
+
+        For a function model, X holds locations, and in one dimension F has derivatives.
+        """
+        if self.function is not None and X is not None:
+            return self.function(X, derivative) + (0.0 if derivative else self.intercept)
+        if derivative:
+            raise InputError("derivative needs a function model and locations. Leave it out.")
         if X is None:
             return self.w + self.intercept
         X = inputs.matrix("X", X)
@@ -77,3 +84,13 @@ class Solution:
             f"objective={self.objective:.10g}, lam={self.lam:.6g}, t={self.t:.6g}, "
             f"{len(self.support)} in the support)"
         )
+
+
+def support_of(term: Term, w: Array) -> Array:
+    """The rows whose image is not 0. Unlike w itself, D @ w cannot always be made exactly 0."""
+    image = term.image(w)
+    if term.matrix is None:
+        return np.flatnonzero(image)
+    return np.flatnonzero(
+        np.abs(image) > 16 * EPS * term.magnitude(np.full(len(w), np.abs(w).max()))
+    )

@@ -23,7 +23,7 @@ MOST_FREE_COLUMNS = 30
 def require_exactly_checkable(problem: Problem) -> None:
     loss, penalty = problem.loss, problem.penalty
     plain = type(loss.function) is Squares and type(penalty.function) in (Absolute, Squares)
-    if not plain or penalty.matrix is not None or problem.extras:
+    if not plain or penalty.matrix is not None or problem.extras or problem.space:
         raise InputError(
             "exact=True needs a lasso or ridge with the squared loss and no added terms or "
             "constraints. Leave it out for this model."

@@ -13,6 +13,7 @@ from cvxreg.arrays import Array
 from cvxreg.errors import InputError
 from cvxreg.formulation.functions import Function, Interval, Linear
 from cvxreg.formulation.term import Term
+from cvxreg.spaces.base import Space
 
 Form: TypeAlias = Literal["lam", "t", "residual"]
 
@@ -80,6 +81,10 @@ class Problem:
     constant: float = 0.0
     # Whether some extras come from CVXPY's cone program, not from terms that we recognise.
     conic: bool = False
+    # The positions of the terms that carry the columns' standard deviations.
+    standardized: tuple[int, ...] = ()
+    # For a function model, the basis of which the variables are the coefficients.
+    space: Space | None = None
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -90,8 +95,13 @@ class Problem:
         return max(term.width for term in self.terms)
 
     def at(self, form: Form, value: float) -> "Problem":
-        level = Level(form, value)
-        return Problem(self.loss, self.penalty, self.extras, level, self.constant, self.conic)
+        rest = self.constant, self.conic, self.standardized, self.space
+        return Problem(self.loss, self.penalty, self.extras, Level(form, value), *rest)
+
+    def shown(self, w: Array) -> Array:
+        """What the user calls w, for the variables or a stack of them."""
+        own = w[..., : self.loss.width]
+        return own if self.space is None else np.asarray((self.space.values @ own.T).T)
 
     def weights(self, lam: float) -> list[float]:
         """Each term's weight in the Lagrangian."""

@@ -200,3 +200,8 @@ class Term:
     @cached_property
     def _transpose(self) -> Sparse:
         return self.explicit.T
+
+
+def deviations(centred_norms: Array, total_weight: float) -> Array:
+    """The scales of `standardize`: weighted standard deviations, and 1 for a constant column."""
+    return np.where(centred_norms > 0, centred_norms / math.sqrt(total_weight), 1.0)

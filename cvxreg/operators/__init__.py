@@ -1,5 +1,18 @@
 """Matrices to use as D, all of them scipy.sparse arrays."""
 
-from cvxreg.operators.differences import difference, gradient, incidence
+from cvxreg.operators.differences import derivative, difference, gradient, incidence, laplacian
+from cvxreg.operators.filters import convolution, stack
+from cvxreg.operators.perturbations import dropout, invariance, noise
 
-__all__ = ["difference", "gradient", "incidence"]
+__all__ = [
+    "convolution",
+    "derivative",
+    "difference",
+    "dropout",
+    "gradient",
+    "incidence",
+    "invariance",
+    "laplacian",
+    "noise",
+    "stack",
+]

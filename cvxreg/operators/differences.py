@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from cvxreg import inputs
-from cvxreg.arrays import Sparse
+from cvxreg.arrays import Sparse, scale_rows
 from cvxreg.errors import InputError
 
 
@@ -23,6 +23,34 @@ def difference(k: int, order: int = 2) -> Sparse:
         raise InputError(f"order is {order} but k is {k}. Pass an order below k.")
     stencil = [(-1.0) ** (order - j) * math.comb(order, j) for j in range(order + 1)]
     return sparse.diags_array(stencil, offsets=range(order + 1), shape=(k - order, k), format="csr")
+
+
+def derivative(x: Any, order: int = 2, *, integral: bool = False) -> Sparse:
+    """The derivative of this order on the increasing grid x: order! times divided differences.
+
+    It is exact for polynomials of that degree, and no row crosses an end. With `integral=True`
+    each row is multiplied by the root of its mean spacing, so that ‖Dw‖² approximates ∫(F⁽ᵐ⁾)².
+    """
+    x = inputs.vector("x", x)
+    if (falls := np.flatnonzero(np.diff(x) <= 0)).size:
+        raise InputError(f"x[{falls[0] + 1}] is not above the entry before it. Pass increasing x.")
+    difference(len(x), inputs.count("order", order, 1))
+    D, spacing = sparse.eye_array(len(x), format="csr"), np.ones(len(x))
+    for m in range(1, order + 1):
+        spacing = (x[m:] - x[:-m]) / m
+        D = scale_rows(1 / spacing, difference(len(spacing) + 1, 1) @ D)
+    return (
+        scale_rows(np.sqrt(spacing), D) if inputs.flag("integral", integral) else D
+    ).sorted_indices()
+
+
+def laplacian(shape: Sequence[int]) -> Sparse:
+    """The sum of second differences along the axes of a grid that is flattened in C order.
+
+    The spacing is 1, and the grid is mirrored at its boundary: this is −GᵀG for G = gradient(shape).
+    """
+    G = gradient(shape)
+    return sparse.csr_array(-G.T @ G)
 
 
 def gradient(shape: Sequence[int]) -> Sparse:

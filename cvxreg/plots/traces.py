@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from cvxreg.arrays import Array
+from cvxreg.axes import MaybeAxes, or_new
 from cvxreg.comparison import Run
 from cvxreg.errors import InputError
-from cvxreg.plots.axes import MaybeAxes, or_new
 from cvxreg.selection.path import Path
 
 _MOST_LABELS = 10

@@ -1,1 +1,1 @@
-"""Paths over lam. They take plain problem data, never a Model."""
+"""Paths, the choice of lam and well-posedness. They take plain problem data, never a Model."""

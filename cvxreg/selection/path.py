@@ -19,7 +19,7 @@ from cvxreg.formulation.term import BLOCK_ENTRIES
 from cvxreg.selection.lam_max import lam_max
 from cvxreg.solvers import route
 from cvxreg.solvers.engines import pick_engine, precision
-from cvxreg.solvers.levels import Engine, StalledError, at_level, typical_lam
+from cvxreg.solvers.levels import StalledError, typical_lam
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,19 +52,28 @@ def trace(problem: Problem, lams: Any, knots: bool, tol: float) -> Path:
             inputs.nonnegative("lams", inputs.vector("lams", lams)).tolist(), reverse=True
         )
 
-    ws, intercepts = np.zeros((len(levels), problem.loss.width)), np.zeros(len(levels))
-    proofs: list[Certificate | None] = [None] * len(levels)
-    if is_plain_lasso(problem) and not knots:
-        proofs[:] = _trace_plain_lasso(problem, levels, ws, intercepts, tol)
+    ws, intercepts, certificates = coefficient_path(problem, levels, tol, one_by_one=knots)
+    ws = problem.shown(ws)
+    ws.flags.writeable = False
+    return Path(frozen(np.array(levels)), ws, frozen(intercepts), tuple(certificates))
+
+
+def coefficient_path(
+    problem: Problem, lams: list[float], tol: float, one_by_one: bool = False
+) -> tuple[Array, Array, list[Certificate]]:
+    """The coefficients, the intercept and the certificate at each of the descending lams."""
+    ws, intercepts = np.zeros((len(lams), problem.loss.width)), np.zeros(len(lams))
+    proofs: list[Certificate | None] = [None] * len(lams)
+    if is_plain_lasso(problem) and not one_by_one:
+        proofs[:] = _trace_plain_lasso(problem, lams, ws, intercepts, tol)
     engine = None if all(proofs) else pick_engine(problem, tol, one_level=False)
     certificates = []
     for i, certificate in enumerate(proofs):
         if not certificate:
-            candidate, certificate = _solve(problem.at("lam", levels[i]), engine, tol)
+            candidate, certificate = route.solve_warm(problem.at("lam", lams[i]), engine, tol)
             ws[i], intercepts[i] = candidate.w[: ws.shape[1]], candidate.intercept
         certificates.append(certificate)
-    ws.flags.writeable = False
-    return Path(frozen(np.array(levels)), ws, frozen(intercepts), tuple(certificates))
+    return ws, intercepts, certificates
 
 
 def default_grid(problem: Problem, count: int) -> list[float]:
@@ -112,9 +121,3 @@ def _trace_plain_lasso(
         part = slice(start, start + size)
         certificates += certify_path(problem, np.array(lams[part]), ws[part], intercepts[part], tol)
     return certificates
-
-
-def _solve(problem: Problem, engine: Engine | None, tol: float) -> route.Answer:
-    """One level from the engine, which is warm from the last; failing that, by any route."""
-    answer = engine and route.first_certified(problem, at_level(problem, engine), tol)
-    return answer if answer and answer.certificate.ok else route.solve(problem, tol)

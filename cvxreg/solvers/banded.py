@@ -147,3 +147,23 @@ def _forward(band: Array, rights: Array) -> None:
             for c in range(min(width, j + 1) - 1, 0, -1):
                 total -= band[j - c, c] * rights[b, j - c]
             rights[b, j] = total
+
+
+@kernel
+def inverse_forms(band: Array, starts: Array, windows: Array) -> Array:
+    """row·(AᵀA)⁻¹·row for each row, from the band of the inverse (Takahashi's recursion)."""
+    size, width = band.shape
+    inverse, forms = np.zeros((size + width, width)), np.zeros(len(starts))
+    for j in range(size - 1, -1, -1):
+        for c in range(width - 1, -1, -1):
+            total = 1 / band[j, 0] if c == 0 and band[j, 0] > 0 else 0.0
+            for p in range(1, width):
+                total -= band[j, p] * inverse[j + min(p, c), abs(p - c)]
+            inverse[j, c] = total
+    for i in range(len(starts)):
+        for p in range(width):
+            for c in range(width):
+                forms[i] += (
+                    windows[i, p] * windows[i, c] * inverse[starts[i] + min(p, c), abs(p - c)]
+                )
+    return forms

@@ -16,7 +16,7 @@ from cvxreg.solvers import evidence
 from cvxreg.solvers.engines import pick_engine
 from cvxreg.solvers.general.backend import UnsupportedError
 from cvxreg.solvers.general.working_set import general_candidates
-from cvxreg.solvers.levels import Rebuilding, StalledError, at_level, typical_lam
+from cvxreg.solvers.levels import Engine, Rebuilding, StalledError, at_level, typical_lam
 from cvxreg.solvers.snap import variants
 
 
@@ -38,6 +38,12 @@ def solve(problem: Problem, tol: float, solver: str | None = None) -> Answer:
         f"{'none' if answer is None else answer.certificate}. {advice}",
         None if answer is None else Solution.of(problem, *answer),
     )
+
+
+def solve_warm(problem: Problem, engine: Engine | None, tol: float) -> Answer:
+    """From an engine that has already done work on this data; failing that, by any route."""
+    answer = engine and first_certified(problem, at_level(problem, engine), tol)
+    return answer if answer and answer.certificate.ok else solve(problem, tol)
 
 
 def best_answer(problem: Problem, tol: float, solver: str | None = None) -> Answer | None:

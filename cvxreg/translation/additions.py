@@ -6,8 +6,9 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from scipy import sparse
 
-from cvxreg.arrays import Array
+from cvxreg.arrays import Array, Matrix
 from cvxreg.formulation.problem import Candidate, Problem
 from cvxreg.formulation.term import Term
 from cvxreg.translation.checks import has_attributes, require_values
@@ -56,6 +57,9 @@ class Translation:
             self._conic = ConicPart(self._opaque_terms, self._opaque, w)
             extras += self._conic.terms
             constant += self._conic.constant
+        if base.space is not None:
+            own = len(base.extras)
+            extras[own:] = [_on_coefficients(term, base.space.values) for term in extras[own:]]
         conic = self._conic is not None
         self.problem = replace(base, extras=tuple(extras), constant=constant, conic=conic)
 
@@ -68,11 +72,20 @@ class Translation:
         if self._linear is not None:
             duals += self._linear.multipliers(candidate.duals[self._linear_start :])
         if self._conic is not None:
-            primal, dual = self._conic.answer(candidate.w, candidate.duals[self._conic_start :])
+            problem = self.problem
+            variables = np.append(problem.shown(candidate.w), candidate.w[problem.loss.width :])
+            primal, dual = self._conic.answer(variables, candidate.duals[self._conic_start :])
             extra = [v for v in self._additions.variables if v is not self._w]
             values = {v: np.asarray(primal.get(v.id, np.zeros(v.shape))) for v in extra}
             duals += [(c, dual[c.id]) for c in self._opaque if c.id in dual]
         return values, duals
+
+
+def _on_coefficients(term: Term, values: Matrix) -> Term:
+    """A term in a function's values at the nodes, as one in its coefficients."""
+    others = sparse.eye_array(term.width - values.shape[0])
+    lift = sparse.block_diag([values, others], format="csr")
+    return replace(term, matrix=sparse.csr_array(term.explicit @ lift).sorted_indices())
 
 
 def _read_terms(

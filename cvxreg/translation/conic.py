@@ -8,12 +8,11 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Array
+from cvxreg.arrays import Array, square_root
 from cvxreg.formulation.functions import Function, Interval, Linear, Squares, cones
 from cvxreg.formulation.term import Term
 from cvxreg.translation import internals
 from cvxreg.translation.checks import has_attributes
-from cvxreg.translation.recognise import square_root
 
 
 class ConicPart:

@@ -10,7 +10,7 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import EPS, Array, Matrix, Sparse, dense
+from cvxreg.arrays import Array, square_root
 from cvxreg.formulation.functions import Absolute, Function, Linear, Squares
 from cvxreg.formulation.term import Term
 from cvxreg.translation import internals as atoms
@@ -78,21 +78,6 @@ def read(expression: cp.Expression, factor: float) -> Reading | None:
     if not inner.is_affine() or weights.min() < 0:
         return None
     return Reading(kind(np.broadcast_to(weights, inner.size).copy()), read_affine(inner))
-
-
-def square_root(matrix: Matrix) -> Sparse:
-    """A matrix R with RᵀR equal to a positive semidefinite matrix."""
-    matrix = sparse.csr_array(matrix)
-    used = np.flatnonzero(matrix.diagonal() > 0)
-    scale = np.sqrt(matrix.diagonal()[used])
-    root = sparse.csr_array(
-        (scale, (np.arange(len(used)), used)), (max(len(used), 1), matrix.shape[0])
-    )
-    if matrix.count_nonzero() == len(used):
-        return root
-    values, vectors = np.linalg.eigh(dense(matrix[used][:, used]) / np.outer(scale, scale))
-    kept = values > len(used) * EPS
-    return sparse.csr_array((vectors[:, kept] * np.sqrt(values[kept])).T) @ root
 
 
 def _match(

@@ -25,6 +25,9 @@ def state(
     constraints: Sequence[cp.Constraint],
 ) -> cp.Problem:
     """The problem with the user's own terms and constraints; DCP, and DPP in the level."""
+    if problem.space is not None:
+        shown, w = w, cp.Variable(problem.loss.width, name="coefficients")
+        constraints = [*constraints, shown == problem.space.values @ w]
     loss, penalty, *fixed = (
         term.function.expression(affine(term, w, intercept)) for term in problem.terms
     )

@@ -1,16 +1,22 @@
 """Somebody's answer, as coefficients and an intercept."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from cvxreg import inputs
 from cvxreg.arrays import Array, dense
+from cvxreg.certificate import Certificate
 from cvxreg.errors import InputError
+from cvxreg.formulation.functions import Squares
+from cvxreg.formulation.problem import Candidate, Problem
 from cvxreg.formulation.term import Term
+from cvxreg.verification import judge
 
 
-def read_answer(loss: Term, w: Any, intercept: Any) -> tuple[Array, float | None]:
+def read_answer(problem: Problem, w: Any, intercept: Any) -> tuple[Array, float | None]:
+    loss = problem.loss
     if hasattr(w, "fit"):
         if not hasattr(w, "coef_"):
             raise InputError(
@@ -20,7 +26,8 @@ def read_answer(loss: Term, w: Any, intercept: Any) -> tuple[Array, float | None
         if intercept is None and loss.intercept:
             intercept = getattr(w, "intercept_", None)
         w = dense(w.coef_).T
-    w = inputs.sized_vector("w", w, loss.width, "coefficient")
+    size = loss.width if problem.space is None else len(problem.space.nodes)
+    w = inputs.sized_vector("w", w, size, "coefficient")
     if intercept is None:
         return w, None
     b = float(inputs.sized_vector("intercept", np.ravel(intercept), 1, "model")[0])
@@ -29,3 +36,26 @@ def read_answer(loss: Term, w: Any, intercept: Any) -> tuple[Array, float | None
             f"intercept is {b:g} but the model has none. Build it with intercept=True."
         )
     return w, b
+
+
+def judge_answer(
+    problem: Problem,
+    rival: Candidate,
+    w: Array,
+    intercept: float | None,
+    tol: float,
+    exact: bool = False,
+) -> tuple[Certificate, Array]:
+    """The certificate of the user's w, and the variables that w stands for.
+
+    In a function model those are the coefficients of the smoothest function through the values w.
+    """
+    if problem.space is None:
+        return judge.verify(problem, rival, w, intercept, tol, exact), w
+    through = Term(Squares(np.ones(len(w))), problem.space.values, w)
+    coefficients = judge.reference(Problem(through, problem.penalty), tol).w
+    certificate = judge.verify(problem, rival, coefficients, intercept, tol)
+    miss = float(np.abs(w - problem.shown(coefficients)).max() / (np.abs(w).max() or 1.0))
+    if miss > tol:  # the values are too rough for any function of a smooth kernel
+        certificate = replace(certificate, verdict="violated", violation=miss)
+    return certificate, coefficients

@@ -15,6 +15,7 @@ from cvxreg.formulation.problem import Problem
 from cvxreg.solvers import route
 from cvxreg.tables import Table, duration
 from cvxreg.verification import judge
+from cvxreg.verification.answers import judge_answer
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,12 +90,12 @@ def cross_check(
         seconds = time.perf_counter() - start
         if w is None or not np.isfinite([*w, b]).all():
             return Check(solver, status, seconds)
-        return Check(solver, status, seconds, w, judge.verify(problem, rival, w, b, tol))
+        return Check(solver, status, seconds, w, judge_answer(problem, rival, w, b, tol)[0])
 
     start = time.perf_counter()
     try:
         ours = route.solve(problem, SOLVE_TOL).candidate
-        checks = [judged("cvxreg", "optimal", start, ours.w[: problem.loss.width], ours.intercept)]
+        checks = [judged("cvxreg", "optimal", start, problem.shown(ours.w), ours.intercept)]
     except CvxregError as error:
         checks = [judged("cvxreg", type(error).__name__, start, None)]
     for solver in solvers:

@@ -44,7 +44,7 @@ def _cause(
     if certificate.verdict == "undecided":
         return (
             "undecided",
-            "The gap is too large for a proof, but no clearly better point was found.",
+            "The gap is too large for a proof, but no better point was found.",
             None,
         )
     # The fewer things a cause has to assume, the earlier it is tried.
@@ -148,8 +148,8 @@ def _worst_coordinates(
 ) -> str:
     if math.isnan(rival.lam):
         return " The problem itself has no certified solution."
-    best = rival.w[: len(w)]
-    effects = np.abs(w - best) * problem.loss.column_scales
+    w, best = problem.shown(w), problem.shown(rival.w)
+    effects = np.abs(w - best) * (problem.loss.column_scales if problem.space is None else 1)
     worst = [j for j in np.argsort(-effects)[:3] if effects[j] > 1e-9 * problem.loss.spread]
     parts = [f"{names[j] if names else f'w[{j}]'} is {w[j]:.6g}, not {best[j]:.6g}" for j in worst]
     return f" Furthest off: {'; '.join(parts)}." if parts else ""

@@ -105,7 +105,12 @@ def _weights(problem: Problem, w: Array, intercept: float | None) -> Iterator[Su
 
 def _standardised(problem: Problem, w: Array) -> Iterator[Suspect]:
     loss, penalty = problem.loss, problem.penalty
-    if penalty.matrix is not None or not penalty.function.separable or loss.rows < 2:
+    if (
+        penalty.matrix is not None
+        or not penalty.function.separable
+        or problem.space
+        or loss.rows < 2
+    ):
         return
     norms = np.where(loss.centred_norms > 0, loss.centred_norms, np.sqrt(loss.total_weight))
     for name, divisor in (

@@ -14,6 +14,7 @@ from cvxreg.formulation.functions import Interval, Squares
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
 from cvxreg.formulation.term import Term
 from cvxreg.solvers import banded
+from cvxreg.solvers.chain.balance import Balance
 from cvxreg.solvers.chain.fused import fuse
 from cvxreg.solvers.chain.grid import exactly_pinned
 from cvxreg.solvers.jit import kernel
@@ -51,6 +52,8 @@ class ChainEngine(Engine):
         self.rows = banded.BandedRows([term.explicit for term in ordered])
         self.targets = np.concatenate([term.target for term in ordered])
         self.own = slice(len(self.targets) - kinked.rows, None)
+        self.kinked_rows = self.rows.starts[self.own], self.rows.windows[self.own]
+        self.balance = Balance(kinked, *self.kinked_rows)
         self.pinned_weight = (
             _PINNED * problem.loss.column_squares.max() / kinked.column_squares.max()
         )
@@ -101,8 +104,7 @@ class ChainEngine(Engine):
             duals[LOSS] += self.problem.pull(duals) * (loss.function.weights > 0)
         if self.position == PENALTY and not self.is_fused and self.kinked.offset is None:
             pinned = (self.side == 0) & (self.kinked.function.weights > 0)
-            own = self.rows.starts[self.own], self.rows.windows[self.own]
-            exact = exactly_pinned(*own, self.kinked.image(w) * ~pinned, w)
+            exact = exactly_pinned(*self.kinked_rows, self.kinked.image(w) * ~pinned, w)
             weights = [lam if p == PENALTY else weight for p, weight in enumerate(weights)]
             w = min(w, exact, key=lambda v: np.dot(weights, self.problem.values(v, 0.0)))
         return Candidate(w, 0.0, lam, duals, "fused" if self.is_fused else "banded_active_set")
@@ -162,7 +164,7 @@ class ChainEngine(Engine):
         their slopes. Corrections are computed from those misses alone, and are added on.
         """
         assert self.w is not None
-        terms, own = self.problem.terms, (self.rows.starts[self.own], self.rows.windows[self.own])
+        terms = self.problem.terms
         free, slopes = (self.side != 0) | (low == high), self._slopes(low, high)
         duals, unbalanced = [np.zeros(term.rows) for term in terms], np.zeros(len(self.w))
         images = {p: 2 * terms[p].image(self.w) for p in self.smooth}
@@ -171,7 +173,7 @@ class ChainEngine(Engine):
                 change = weights[p] * terms[p].function.weights * image
                 duals[p] += change
                 unbalanced -= terms[p].adjoint(change)
-            duals[self.position] += _substitute(*own, unbalanced)
+            duals[self.position] += self.balance.take(unbalanced)
             misses = (duals[self.position] - slopes) * free
             size = np.abs(duals[self.position]).max()
             if max(np.abs(misses).max(), np.abs(unbalanced).max()) <= 4 * EPS * size:
@@ -203,18 +205,6 @@ def _is_fused_lasso(problem: Problem) -> bool:
         and banded.bandwidth(D) == 2
         and (D.data.reshape(-1, 2) == (-1, 1)).all()
     )
-
-
-@kernel
-def _substitute(starts: Array, windows: Array, left: Array) -> Array:
-    """The u with Cᵀu = left in the columns where C's rows start; `left` keeps the remainder."""
-    u = np.empty(len(starts))
-    for i in range(len(starts)):
-        u[i] = left[starts[i]] / windows[i, 0]
-        left[starts[i]] = 0
-        for c in range(1, min(windows.shape[1], len(left) - starts[i])):
-            left[starts[i] + c] -= u[i] * windows[i, c]
-    return u
 
 
 @kernel

@@ -7,6 +7,7 @@ A good one converges in a step or two; one that does not gives way to the next.
 import math
 from collections.abc import Callable
 from functools import cached_property
+from typing import TypeVar, cast
 
 import numpy as np
 from scipy import sparse
@@ -21,6 +22,8 @@ from cvxreg.solvers.tikhonov.sparse import Banded, Diagonal, SparseLU
 from cvxreg.solvers.tikhonov.spectral import Spectral, StandardForm
 from cvxreg.solvers.tikhonov.system import Factorisation, System
 
+Kind = TypeVar("Kind", bound=Factorisation)
+
 # The largest side of a dense matrix that is made for sparse data, or for an unstructured D.
 _DENSE_SIDE = 2500
 
@@ -29,7 +32,7 @@ class TikhonovEngine(Engine):
     def __init__(self, problem: Problem, one_level: bool) -> None:
         self.problem = problem
         self.least_squares = LeastSquares(problem, range(2, len(problem.terms)))
-        D, self._target = weighted_rows(problem.penalty)
+        D, self.penalty_target = weighted_rows(problem.penalty)
         self.system = System(self.least_squares, D, problem.penalty)
         self._one_level = one_level
         self._built: dict[type[Factorisation], Factorisation] = {}
@@ -37,13 +40,11 @@ class TikhonovEngine(Engine):
 
     def solve(self, lam: float) -> Candidate:
         candidate = None
-        for kind in self._ladder(lam):
+        for kind in self.ladder(lam):
             if kind in self._failed:
                 continue
             try:
-                if kind not in self._built:
-                    self._built[kind] = kind(self.system)
-                candidate, converged = self._refine(self._built[kind], lam)
+                candidate, converged = self._refine(self.factorised(kind), lam)
             except np.linalg.LinAlgError:
                 continue
             if converged:
@@ -54,18 +55,23 @@ class TikhonovEngine(Engine):
             raise StalledError
         return candidate
 
+    def factorised(self, kind: type[Kind]) -> Kind:
+        if kind not in self._built:
+            self._built[kind] = kind(self.system)
+        return cast(Kind, self._built[kind])
+
     def top(self) -> Candidate | None:
         if not self._has_standard_form:
             return None
         form = StandardForm(self.system)
-        w, residual = form.best_unpenalised(self.least_squares.target, self._target)
+        w, residual = form.best_unpenalised(self.least_squares.target, self.penalty_target)
         self.least_squares.centre(residual)
         duals = self.least_squares.duals(residual)
         pull = form.penalty_dual(self.system.design.tdot(residual))
         duals[PENALTY] = squares_dual(self.problem.penalty, -pull)
         return Candidate(w, self.least_squares.intercept(w), math.inf, duals, Spectral.name)
 
-    def _ladder(self, lam: float) -> list[type[Factorisation]]:
+    def ladder(self, lam: float) -> list[type[Factorisation]]:
         """The factorisations that suit the structure, the fastest first."""
         design = self.system.design
         rows, width = design.shape
@@ -102,10 +108,10 @@ class TikhonovEngine(Engine):
         w, residual, miss = (
             np.zeros(design.shape[1]),
             self.least_squares.target.copy(),
-            self._target.copy(),
+            self.penalty_target.copy(),
         )
         if self.problem.penalty.offset is not None:
-            w = self.system.whitening.centre(self._target) if self._has_standard_form else w
+            w = self.system.whitening.centre(self.penalty_target) if self._has_standard_form else w
             residual, miss = residual - design.dot(w), miss - D @ w
         norms = np.sqrt(self.least_squares.raw_norms**2 + lam * self.problem.penalty.column_squares)
         search, energy, first, converged = w, math.inf, 0.0, False

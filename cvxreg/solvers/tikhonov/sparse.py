@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from cvxreg.arrays import EPS, Array, reciprocal
-from cvxreg.solvers.banded import BandedRows
+from cvxreg.solvers.banded import BandedRows, Triangle
 from cvxreg.solvers.tikhonov.system import Factorisation, Inverse, System
 
 
@@ -18,15 +18,18 @@ class Banded(Factorisation):
     def __init__(self, system: System) -> None:
         super().__init__(system)
         design = system.design
-        self._rows = BandedRows([m for m in (design.X, design.extra, system.D) if m is not None])
+        self.rows = BandedRows([m for m in (design.X, design.extra, system.D) if m is not None])
         self._weights = np.ones(design.shape[0] + system.D.shape[0])
         if design.roots is not None:
             self._weights[: len(design.roots)] = design.roots**2
 
+    def factor(self, lam: float, targets: Array | None = None) -> Triangle:
+        self._weights[self.system.design.shape[0] :] = lam
+        return self.rows.factor(self._weights, targets)
+
     def inverse(self, lam: float) -> Inverse:
-        system = self.system
-        lam = self._weights[system.design.shape[0] :] = system.stand_in(lam)
-        triangle = self._rows.factor(self._weights)
+        system, lam = self.system, self.system.stand_in(lam)
+        triangle = self.factor(lam)
         sizes = system.least_squares.raw_norms**2 + lam * system.penalty.column_squares
         units = reciprocal(triangle.pivots * (triangle.pivots > (64 * EPS) ** 2 * sizes))
         return lambda g: triangle.solve(units * triangle.solve_transposed(g))

@@ -34,11 +34,11 @@ class StandardForm:
     def lift(self, v: Array) -> Array:
         """The w for v, with the free part that best offsets its fit."""
         w = self.whitening.apply(v)
-        return np.asarray(w - (self._free_pulls @ w) @ self.free)
+        return np.asarray(w - (w @ self._free_pulls.T) @ self.free)
 
     def lower(self, g: Array) -> Array:
         """The transpose of `lift`."""
-        return self.whitening.transposed(g - (self.free @ g) @ self._free_pulls)
+        return self.whitening.transposed(g - (g @ self.free.T) @ self._free_pulls)
 
     def column_blocks(self) -> Iterator[Array]:
         """The ridge's matrix, transposed. A diagonal D needs only a block of it at a time."""
@@ -99,6 +99,15 @@ class Spectral(Factorisation):
         else:
             self._left = vectors[:, kept] / np.sqrt(squares[kept])
         self._squares = squares[kept]
+
+    def modes(self) -> tuple[Array, Array, Array]:
+        """The squared singular values, their orthonormal fits, and the fits that cost nothing."""
+        form, design = self._form, self.system.design
+        if form.data is design and self._right is None:
+            return self._squares, (self._left * np.sqrt(self._squares)).T, form.free_fits
+        right = form.lower(form.data.tdot(self._left.T)) if self._right is None else self._right.T
+        directions = form.lift(right) / np.sqrt(self._squares)[:, None]
+        return self._squares, design.dot(directions), design.dot(form.free)
 
     def inverse(self, lam: float) -> Inverse:
         form = self._form

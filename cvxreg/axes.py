@@ -1,3 +1,5 @@
+"""Matplotlib axes, made only when a figure is drawn."""
+
 from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:

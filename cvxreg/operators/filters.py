@@ -1,0 +1,47 @@
+"""Convolutions, and several operators as one."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from cvxreg import inputs
+from cvxreg.arrays import Sparse
+from cvxreg.errors import InputError
+
+
+def convolution(kernel: Any, shape: int | Sequence[int], mode: str = "valid") -> Sparse:
+    """D @ a.ravel() == scipy.signal.convolve(a, kernel, mode).ravel(), for a of this shape.
+
+    "valid" keeps the places where the kernel fits inside. "same" and "full" take a to be 0 outside.
+    """
+    sizes = [inputs.count("each size in shape", size, 1) for size in np.atleast_1d(shape).tolist()]
+    taps = inputs.vector("kernel", np.ravel(kernel)).reshape(np.shape(kernel))
+    mode = inputs.choice("mode", mode, ("valid", "same", "full"))
+    if taps.ndim != len(sizes) or (mode == "valid" and (np.array(taps.shape) > sizes).any()):
+        raise InputError(
+            f"kernel has shape {taps.shape}. Pass one that fits inside {tuple(sizes)}."
+        )
+    spare = np.array(taps.shape) - 1
+    first = {"valid": spare, "same": spare // 2, "full": 0 * spare}[mode]
+    lengths = sizes + {"valid": -spare, "same": 0 * spare, "full": spare}[mode]
+    places = np.indices(lengths).reshape(len(sizes), -1).T + first
+    sources = places[:, None] - np.argwhere(taps)
+    rows, which = np.nonzero(((sources >= 0) & (sources < sizes)).all(axis=2))
+    columns = np.ravel_multi_index(tuple(sources[rows, which].T), sizes)
+    return sparse.csr_array(
+        (taps[taps != 0][which], (rows, columns)), (len(places), math.prod(sizes))
+    )
+
+
+def stack(operators: Sequence[Any], weights: Any = None) -> Sparse:
+    """The D with ‖Dw‖² = Σᵢ weightsᵢ·‖Dᵢw‖²: each operator times the root of its weight."""
+    blocks = [
+        sparse.csr_array(inputs.matrix(f"operators[{i}]", D)) for i, D in enumerate(operators)
+    ]
+    if len(widths := {block.shape[1] for block in blocks}) != 1:
+        raise InputError(f"operators have {sorted(widths)} columns. Pass some of one width.")
+    roots = np.sqrt(inputs.weights("weights", weights, len(blocks), "operator"))
+    return sparse.vstack([root * block for root, block in zip(roots, blocks, strict=True)], "csr")

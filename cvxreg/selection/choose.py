@@ -1,0 +1,132 @@
+"""Which criteria apply to a problem, and the choice by one of them."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from cvxreg import inputs
+from cvxreg.arrays import Array
+from cvxreg.errors import InputError
+from cvxreg.formulation.functions import Absolute, Logistic, Squares
+from cvxreg.formulation.problem import Problem
+from cvxreg.selection import criteria, folds
+from cvxreg.selection.cross_validation import cross_validate
+from cvxreg.selection.path import default_grid
+from cvxreg.selection.result import Choice
+from cvxreg.selection.smoothers import smoother
+from cvxreg.solvers.structure import is_staircase
+
+CRITERIA = ("cv", "loo", "gcv", "lcurve", "discrepancy", "aic", "bic")
+_CV_DEFAULTS = {"folds": 10, "groups": None, "one_se": False, "n_jobs": None, "seed": 0}
+
+
+class Chooser:
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem = problem.at("lam", 0.0)
+        is_quadratic = all(type(term.function) is Squares for term in problem.terms)
+        self.smoother = smoother(problem) if is_quadratic else None
+        self.counts_support = (
+            type(problem.penalty.function) is Absolute
+            and isinstance(problem.loss.function, Squares | Logistic)
+            and not problem.extras
+            and is_staircase(problem.penalty)
+        )
+
+    @property
+    def applicable(self) -> list[str]:
+        problem = self.problem
+        has_trace = self.smoother is not None and self.smoother.has_trace
+        bounded = type(problem.loss.function) is Squares and all(
+            t.is_constraint for t in problem.extras
+        )
+        has_dof = has_trace or self.counts_support
+        applies = (
+            True,
+            has_trace,
+            has_trace,
+            self.smoother is not None and bounded,
+            bounded,
+            has_dof,
+            has_dof,
+        )
+        return [name for name, holds in zip(CRITERIA, applies, strict=True) if holds]
+
+    def choose(
+        self, criterion: str, lams: Any, noise: float | None, options: dict[str, Any]
+    ) -> Choice:
+        self._check(criterion, noise, options)
+        if noise is not None:
+            noise = inputs.number("noise", noise, positive=True)
+        given = (
+            None
+            if lams is None
+            else np.unique(inputs.nonnegative("lams", inputs.vector("lams", lams)))[::-1]
+        )
+        if criterion == "discrepancy":
+            assert noise is not None
+            return criteria.discrepancy(self.problem, noise, self._grid())
+        if criterion == "cv":
+            settings = _CV_DEFAULTS | options
+            pairs = folds.split(
+                self.problem.loss, settings["folds"], settings["groups"], settings["seed"]
+            )
+            one_se = inputs.flag("one_se", settings["one_se"])
+            if one_se and len(pairs) < 2:
+                raise InputError("one_se=True needs a standard error. Pass at least two folds.")
+            return cross_validate(
+                self.problem,
+                self._grid() if given is None else given,
+                pairs,
+                one_se,
+                settings["n_jobs"],
+            )
+        if self.smoother is None:
+            return criteria.by_support(
+                self.problem, criterion, self._grid() if given is None else given, noise
+            )
+        if given is not None and not given.all():
+            raise InputError(
+                f"lams holds 0, where {criterion!r} is not defined. Pass positive levels."
+            )
+        if criterion == "lcurve":
+            return criteria.corner(self.smoother, given)
+        return criteria.by_smoother(self.smoother, criterion, given, noise)
+
+    def dof(self, lam: float, w: Array) -> float | None:
+        if self.smoother is not None and self.smoother.has_trace:
+            return float(self.smoother.fits(np.array([max(lam, 1e-300)])).dof[0])
+        return float(criteria.count_free(self.problem, w)) if self.counts_support else None
+
+    def _grid(self) -> Array:
+        problem = self.problem
+        if problem.penalty.function.sparsifies or problem.loss.offset is None:
+            return np.array(default_grid(problem, 100))
+        # The range in which the bare least-squares smoother changes.
+        bare = Problem(problem.loss, problem.penalty).with_function(
+            0, Squares(problem.loss.function.weights)
+        )
+        ends = (self.smoother or smoother(bare)).grid()
+        return np.geomspace(ends[0], ends[-1], 100)
+
+    def _check(self, criterion: str, noise: float | None, options: dict[str, Any]) -> None:
+        if criterion not in self.applicable:
+            raise InputError(
+                f"{criterion!r} does not apply to this model. Choose from {', '.join(self.applicable)}."
+            )
+        takes = (
+            [*_CV_DEFAULTS]
+            if criterion == "cv"
+            else ["noise"] * (criterion in ("discrepancy", "aic", "bic"))
+        )
+        for name in {*options, *(["noise"] * (noise is not None))} - {*takes}:
+            raise InputError(
+                f"{name} is not an option of {criterion!r}, which takes {', '.join(['lams', *takes])}."
+            )
+        if criterion == "discrepancy" and noise is None:
+            raise InputError("noise is missing. Pass the standard deviation of the noise in y.")
+        n_jobs = options.get("n_jobs")
+        if n_jobs is not None and (not isinstance(n_jobs, numbers.Integral) or n_jobs == 0):
+            raise InputError(
+                f"n_jobs is {n_jobs!r}. Pass a number of threads, or -1 for all cores."
+            )

@@ -1,0 +1,124 @@
+"""Criteria that need no refitting: leave-one-out, GCV, AIC, BIC, the L-curve and the discrepancy."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from cvxreg.arrays import Array
+from cvxreg.certificate import SOLVE_TOL
+from cvxreg.formulation.functions import Logistic
+from cvxreg.formulation.problem import Problem
+from cvxreg.progress import with_progress
+from cvxreg.selection.path import coefficient_path
+from cvxreg.selection.result import Choice
+from cvxreg.selection.smoothers import Smoother
+from cvxreg.solution import support_of
+from cvxreg.solvers import route
+
+
+def observations(problem: Problem) -> int:
+    return int(np.count_nonzero(problem.loss.function.weights))
+
+
+def by_smoother(
+    smoother: Smoother, criterion: str, lams: Array | None, noise: float | None
+) -> Choice:
+    problem, n = smoother.problem, observations(smoother.problem)
+
+    def score(levels: Array) -> Array:
+        fits = smoother.fits(levels, held_out=criterion == "loo")
+        if criterion == "loo":
+            return fits.held_out / problem.loss.total_weight
+        if criterion == "gcv":
+            return np.asarray(n * fits.loss / np.maximum(n - fits.dof, 1e-12) ** 2)
+        return _information(problem, criterion, fits.loss, fits.dof, noise)
+
+    return _least(smoother.grid(), score, refine=True) if lams is None else _least(lams, score)
+
+
+def by_support(problem: Problem, criterion: str, lams: Array, noise: float | None) -> Choice:
+    """AIC or BIC along an L1 path."""
+    ws, intercepts, _ = coefficient_path(problem, lams.tolist(), SOLVE_TOL)
+    losses = np.array([problem.values(w, b)[0] for w, b in zip(ws, intercepts, strict=True)])
+    dofs = np.array([count_free(problem, w) for w in ws])
+    return _least(lams, lambda _: _information(problem, criterion, losses, dofs, noise))
+
+
+def count_free(problem: Problem, w: Array) -> int:
+    """The degrees of freedom under an L1 penalty with independent rows: what it leaves unpinned."""
+    pinned = problem.penalty.function.weights > 0
+    pinned[support_of(problem.penalty, w)] = False
+    return problem.width - int(pinned.sum()) + problem.loss.intercept
+
+
+def corner(smoother: Smoother, lams: Array | None) -> Choice:
+    """The point of greatest curvature on log ‖Xw − y‖ against log ‖Dw‖."""
+
+    def logs(levels: Array) -> Array:
+        return np.log(np.maximum(smoother.fits(levels)[:2], 1e-300)) / 2
+
+    def score(levels: Array) -> Array:
+        # The derivatives of the loss and the penalty are in the ratio −lam, so that one
+        # difference gives the curvature.
+        here, nudge = logs(levels), 1e-3
+        falls = (logs(levels * math.exp(nudge))[1] - here[1]) / nudge
+        slopes = np.exp(2 * (here[0] - here[1])) / levels
+        turning = -1 - 2 * falls * (1 + 1 / slopes)
+        speeds = np.maximum(-falls, 1e-300) * np.sqrt(1 + slopes**-2)
+        # Where the curve all but stands still, its curvature describes no visible corner.
+        return np.where(speeds > 1e-3, turning / (slopes + 1 / slopes) / speeds, 0.0)
+
+    grid = smoother.grid() if lams is None else lams
+    for lam in with_progress(grid, len(grid), "L-curve"):
+        score(np.array([lam]))
+    choice = _least(grid, score, refine=lams is None and smoother.has_trace)
+    residuals, sizes = np.exp(logs(choice.lams))
+    return choice._replace(curve=(residuals, sizes))
+
+
+def discrepancy(problem: Problem, noise: float, lams: Array) -> Choice:
+    """Morozov's principle: the largest lam at which the loss is that of the noise, n·noise²."""
+    residual = noise * math.sqrt(observations(problem))
+    lam = route.solve(problem.at("residual", residual), SOLVE_TOL).candidate.lam
+    chosen = lam if lam < math.inf else float(lams[0])
+    around = chosen * np.logspace(1, -1, 5)
+    ws, intercepts, _ = coefficient_path(problem, around.tolist(), SOLVE_TOL)
+    losses = np.array([problem.values(w, b)[0] for w, b in zip(ws, intercepts, strict=True)])
+    misses = np.abs(np.sqrt(losses) - residual)
+    return Choice(chosen, around, misses, at_end=bool(misses[2] > 1e-6 * residual))
+
+
+def _information(
+    problem: Problem, criterion: str, loss: Array, dof: Array, noise: float | None
+) -> Array:
+    n = observations(problem)
+    if isinstance(problem.loss.function, Logistic):
+        deviance = 2 * loss
+    else:
+        deviance = n * np.log(np.maximum(loss, 1e-300) / n) if noise is None else loss / noise**2
+    return np.asarray(deviance + (2 if criterion == "aic" else math.log(n)) * dof)
+
+
+def _least(lams: Array, score: Callable[[Array], Array], refine: bool = False) -> Choice:
+    """The global minimum on the grid. Refining tries every dip that could hold it."""
+    scores = score(lams)
+    at_end = int(np.argmin(scores)) in (0, len(lams) - 1)
+    if refine:
+        left, middle, right = scores[:-2], scores[1:-1], scores[2:]
+        could_win = 2 * middle - np.maximum(left, right) <= scores.min()
+        dips = 1 + np.flatnonzero((middle <= left) & (middle < right) & could_win)
+        found = [
+            minimize_scalar(
+                lambda x: score(np.exp([x]))[0],
+                bounds=np.log(lams[[i + 1, i - 1]]),
+                options={"xatol": 1e-5},
+            )
+            for i in dips[np.argsort(scores[dips])[:5]]
+        ]
+        at_end = at_end and all(result.fun >= scores.min() for result in found)
+        lams = np.append(lams, [math.exp(result.x) for result in found])
+        scores = np.append(scores, [result.fun for result in found])[np.argsort(-lams)]
+        lams = -np.sort(-lams)
+    return Choice(float(lams[np.argmin(scores)]), lams, scores, at_end=at_end)

@@ -1,0 +1,70 @@
+"""Iterating on the loss alone, and stopping early, filters the spectrum much as ridge does."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from cvxreg.arrays import EPS, Array, norm
+from cvxreg.errors import InputError
+from cvxreg.formulation.functions import Squares
+from cvxreg.formulation.problem import Problem
+from cvxreg.solvers.design import Design, LeastSquares
+
+
+@dataclass(frozen=True, eq=False)
+class Iterates:
+    """A row of `ws` for each step. `lams` are the ridge levels that damp weak directions alike.
+
+    Iterates are not minimisers, so they have no certificates.
+    """
+
+    lams: Array
+    ws: Array
+    intercepts: Array
+
+
+def iterate(problem: Problem, method: str, steps: int) -> Iterates:
+    """From w = 0, by "landweber" (gradient steps of 1/‖X‖²) or "cg" (conjugate gradients)."""
+    penalty = problem.penalty
+    is_ridge = all(type(term.function) is Squares for term in problem.terms) and not problem.extras
+    if not (
+        is_ridge
+        and penalty.matrix is None
+        and penalty.offset is None
+        and penalty.function.unweighted
+    ):
+        raise InputError("Early stopping stands beside a plain ridge. Call it on cr.ridge(X, y).")
+    least_squares = LeastSquares(problem, ())
+    design, residual = least_squares.design, least_squares.target.copy()
+    search = gradient = design.tdot(residual)
+    if not gradient.any():
+        raise InputError("y is orthogonal to every column of X, so no step moves from w = 0.")
+    length = 1 / _largest_square(design, gradient) if method == "landweber" else 0.0
+    # A direction of vanishing strength has been passed with this gain; ridge's gain is 1/lam.
+    w, gain, search_gain, ws, lams, floor = 0 * gradient, 0.0, 1.0, [], [], EPS * norm(gradient)
+    while len(ws) < steps and norm(gradient) > floor:
+        fit = design.dot(search)
+        if method == "cg":
+            length = float(gradient @ gradient / (fit @ fit))
+        w, residual, gain = (
+            w + length * search,
+            residual - length * fit,
+            gain + length * search_gain,
+        )
+        previous, gradient = gradient, design.tdot(residual)
+        momentum = float(gradient @ gradient / (previous @ previous)) if method == "cg" else 0.0
+        search, search_gain = gradient + momentum * search, 1 + momentum * search_gain
+        ws.append(w)
+        lams.append(1 / gain)
+        floor = max(floor, 4 * EPS * norm(least_squares.raw_norms) * norm(residual))
+    return Iterates(
+        np.array(lams), np.array(ws), np.array([least_squares.intercept(w) for w in ws])
+    )
+
+
+def _largest_square(design: Design, start: Array) -> float:
+    if len(start) < 20:
+        return float(np.linalg.eigvalsh(design.gram())[-1])
+    gram = LinearOperator((len(start),) * 2, lambda v: design.tdot(design.dot(v)), dtype=float)
+    return float(eigsh(gram, 1, v0=np.random.default_rng(0).random(len(start)))[0][0])

@@ -1,0 +1,159 @@
+"""Hadamard's three conditions: a solution exists, is unique, and depends stably on the data."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+from scipy.optimize import linprog
+
+from cvxreg.arrays import Array, dense, reciprocal
+from cvxreg.axes import MaybeAxes, or_new
+from cvxreg.certificate import SOLVE_TOL
+from cvxreg.errors import InfeasibleError, InputError, UnboundedError
+from cvxreg.formulation.functions import Absolute, Interval, Squares
+from cvxreg.formulation.problem import Candidate, Problem
+from cvxreg.solvers import route
+from cvxreg.solvers.design import LeastSquares, weighted_rows
+
+MOST_COLUMNS = 3000
+MOST_ENTRIES = 5 * 10**7
+# Singular values and slacks below this, relatively, count as 0.
+_ZERO = 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class WellPosedness:
+    """`condition` and `amplification` are at the solution; `raw_…` are those without the penalty.
+
+    null_vector: if the solution is not unique, a direction in which w can move at no cost.
+    condition: of the least-squares matrix [X; √lam·D], on the coefficients that are free to move.
+    amplification: the largest ‖change in w‖ for a unit ‖change in y‖.
+    """
+
+    exists: bool
+    unique: bool | None
+    null_vector: Array | None = field(repr=False)
+    condition: float
+    amplification: float
+    raw_condition: float
+    raw_amplification: float
+    singular_values: Array = field(repr=False)
+    projections: Array = field(repr=False)
+
+    def picard(self, ax: MaybeAxes = None) -> Any:
+        """Where |uᵢ·y| stops falling with σᵢ, it is noise, and an unpenalised fit blows it up."""
+        ax, index = or_new(ax), 1 + np.arange(len(self.singular_values))
+        ax.semilogy(index, self.singular_values, label="σᵢ")
+        ax.semilogy(index, self.projections, ".", label="|uᵢ·y|")
+        ax.semilogy(
+            index, self.projections * reciprocal(self.singular_values), ".", label="|uᵢ·y| / σᵢ"
+        )
+        ax.set_xlabel("i")
+        ax.legend()
+        return ax
+
+
+def examine(problem: Problem) -> WellPosedness:
+    loss, kinds = problem.loss, {type(term.function) for term in problem.terms[1:]}
+    if (
+        type(loss.function) is not Squares
+        or problem.conic
+        or not kinds <= {Squares, Absolute, Interval}
+    ):
+        raise InputError(
+            "well_posedness needs the squared loss, with squares, L1 norms and linear constraints."
+        )
+    if loss.width > MOST_COLUMNS or loss.rows * loss.width > MOST_ENTRIES:
+        raise InputError(
+            f"well_posedness makes X dense, and takes at most {MOST_COLUMNS:,} columns and "
+            f"{MOST_ENTRIES:,} entries. This X is {loss.rows:,} × {loss.width:,}."
+        )
+    least_squares = LeastSquares(problem, ())
+    data = np.vstack(list(least_squares.design.row_blocks())) * (least_squares.norms > 0)
+    left, sizes, right = linalg.svd(data, full_matrices=False)
+    data = sizes[:, None] * right
+    # What the user calls w: the coefficients, or a function's values at its nodes.
+    output = np.eye(loss.width) if problem.space is None else dense(problem.space.values)
+    raw = (
+        *_stability(data, data, np.eye(loss.width), output),
+        sizes,
+        np.abs(least_squares.target @ left),
+    )
+    try:
+        best = route.solve(problem, SOLVE_TOL).candidate
+    except (InfeasibleError, UnboundedError):
+        return WellPosedness(False, None, None, math.nan, math.nan, *raw)
+
+    stacked, pinned, one_way = _local_rows(problem, best, data)
+    direction = _free_direction(np.vstack([stacked, pinned]), one_way, loss.column_scales)
+    if direction is not None:
+        direction = output @ direction
+        direction /= direction[np.argmax(np.abs(direction))]
+    face = _null_space(np.vstack([pinned, one_way]))
+    return WellPosedness(
+        True, direction is None, direction, *_stability(stacked, data, face, output), *raw
+    )
+
+
+def _local_rows(problem: Problem, best: Candidate, data: Array) -> tuple[Array, Array, Array]:
+    """At the solution: the rows of all squares, the rows held at 0, and those held to one side."""
+    problem = problem.hardened()
+    weights, none = problem.weights(best.lam), data[:0]
+    weights = [weight if weight < math.inf else 1.0 for weight in weights]
+    stacked, pinned, one_way = [data * math.sqrt(weights[0])], [none], [none]
+    for term, weight, u in zip(problem.terms[1:], weights[1:], best.duals[1:], strict=True):
+        function, rows, s = term.function, dense(term.explicit), term.image(best.w)
+        if isinstance(function, Squares):
+            stacked.append(math.sqrt(weight) * dense(weighted_rows(term)[0]))
+            continue
+        close = _ZERO * term.magnitude(np.full(term.width, np.abs(best.w).max()))
+        if isinstance(function, Interval):
+            side = (s - function.lower <= close).astype(int) - (function.upper - s <= close)
+            held = (function.lower == function.upper) | (
+                np.abs(u) > _ZERO * np.abs(best.duals[0]).max()
+            )
+            loose = (side != 0) & ~held
+        else:
+            costs, side = weight * function.weights, np.sign(u)
+            at_kink = (np.abs(s) <= close) & (costs > 0)
+            held = at_kink & (np.abs(u) < costs * (1 - 1e-8))
+            loose = at_kink & ~held
+        pinned.append(rows[held])
+        one_way.append(side[loose, None] * rows[loose])
+    return np.vstack(stacked), np.vstack(pinned), np.vstack(one_way)
+
+
+def _free_direction(equal: Array, one_way: Array, scales: Array) -> Array | None:
+    """A non-zero d with equal @ d = 0 and one_way @ d ≥ 0, if there is one."""
+    basis = _null_space(equal / scales) / scales[:, None]
+    if not basis.size:
+        return None
+    slopes = one_way @ (basis / np.abs(basis).max())
+    slopes[np.abs(slopes) < _ZERO] = 0
+    if (both_ways := _null_space(slopes)).size:
+        return np.asarray(basis @ both_ways[:, 0])
+    limits = np.repeat([0.0, 1.0], len(slopes))
+    found = linprog(-slopes.sum(axis=0), np.vstack([-slopes, slopes]), limits, bounds=(None, None))
+    return basis @ found.x if found.fun < -0.5 else None
+
+
+def _null_space(rows: Array) -> Array:
+    lengths = np.linalg.norm(rows, axis=1)
+    kept = lengths > 1e-13 * lengths.max(initial=0)
+    if not kept.any():
+        return np.eye(rows.shape[1])
+    return np.asarray(linalg.null_space(np.linalg.qr(rows[kept] / lengths[kept, None], "r"), _ZERO))
+
+
+def _stability(stacked: Array, data: Array, face: Array, output: Array) -> tuple[float, float]:
+    if not face.size:
+        return 1.0, 0.0
+    left, sizes, right = linalg.svd(stacked @ face, full_matrices=False)
+    if len(sizes) < face.shape[1] or sizes[-1] <= 1e-15 * sizes[0]:
+        return math.inf, math.inf
+    response = output @ face @ (right.T / sizes) @ left[: len(data)].T
+    # The data's rows may carry the loss's multiplier.
+    unit = np.linalg.norm(stacked[: len(data)]) / (np.linalg.norm(data) or 1.0)
+    return float(sizes[0] / sizes[-1]), float(unit * np.linalg.norm(response, 2))

@@ -1,0 +1,42 @@
+"""What a space of functions offers to a model."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from cvxreg import inputs
+from cvxreg.arrays import Array, Matrix, Sparse
+from cvxreg.errors import InputError
+
+
+class Space(ABC):
+    """Functions F with coefficients β: F(nodes) = values @ β, and ‖DF‖² = Σ weights·(root @ β)².
+
+    A root of None is the identity. `nodes` is (N,) in one dimension, else (N, d).
+    """
+
+    nodes: Array
+    values: Matrix
+    root: Sparse | None
+    weights: Array
+
+    def predict(self, coefficients: Array, x: Any, derivative: int) -> Array:
+        points, derivative = locations(x), inputs.count("derivative", derivative, 0)
+        if points.shape[1:] != self.nodes.shape[1:]:
+            raise InputError(
+                f"x has shape {points.shape} but the nodes have {self.nodes.shape}. "
+                "Pass one row for each location, with as many coordinates."
+            )
+        if derivative and points.ndim > 1:
+            raise InputError("Derivatives are given in one dimension only. Pass derivative=0.")
+        return self.evaluate(coefficients, points, derivative)
+
+    @abstractmethod
+    def evaluate(self, coefficients: Array, x: Array, derivative: int) -> Array: ...
+
+
+def locations(x: Any) -> Array:
+    """(n,) in one dimension, else (n, d)."""
+    points = inputs.matrix("x", x) if np.ndim(x) == 2 else inputs.vector("x", np.atleast_1d(x))
+    return np.asarray(points[:, 0] if points.shape[1:] == (1,) else points)
