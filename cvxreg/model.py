@@ -196,7 +196,7 @@ class Model:
         chooser = Chooser(translation.problem)
         choice = chooser.choose(criterion, lams, noise, options)
         problem = translation.problem.at("lam", choice.lam)
-        answer = route.solve_warm(problem, chooser.smoother and chooser.smoother.engine, SOLVE_TOL)
+        answer = route.solve_warm(problem, chooser.engine, SOLVE_TOL)
         dof = chooser.dof(choice.lam, answer.candidate.w)
         return Selection(criterion, Solution.of(problem, *answer), dof, *choice)
 

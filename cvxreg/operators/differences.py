@@ -47,7 +47,7 @@ def derivative(x: Any, order: int = 2, *, integral: bool = False) -> Sparse:
 def laplacian(shape: Sequence[int]) -> Sparse:
     """The sum of second differences along the axes of a grid that is flattened in C order.
 
-    The spacing is 1, and the grid is mirrored at its boundary: this is −GᵀG for G = gradient(shape).
+    The spacing is 1, and the grid is mirrored at its boundary: it is −GᵀG, G = gradient(shape).
     """
     G = gradient(shape)
     return sparse.csr_array(-G.T @ G)

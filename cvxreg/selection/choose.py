@@ -18,7 +18,13 @@ from cvxreg.selection.smoothers import smoother
 from cvxreg.solvers.structure import is_staircase
 
 CRITERIA = ("cv", "loo", "gcv", "lcurve", "discrepancy", "aic", "bic")
-_CV_DEFAULTS = {"folds": 10, "groups": None, "one_se": False, "n_jobs": None, "seed": 0}
+_CV_DEFAULTS: dict[str, Any] = {
+    "folds": 10,
+    "groups": None,
+    "one_se": False,
+    "n_jobs": None,
+    "seed": 0,
+}
 
 
 class Chooser:
@@ -26,6 +32,7 @@ class Chooser:
         self.problem = problem = problem.at("lam", 0.0)
         is_quadratic = all(type(term.function) is Squares for term in problem.terms)
         self.smoother = smoother(problem) if is_quadratic else None
+        self.engine = None if self.smoother is None else self.smoother.engine
         self.counts_support = (
             type(problem.penalty.function) is Absolute
             and isinstance(problem.loss.function, Squares | Logistic)
@@ -112,7 +119,8 @@ class Chooser:
     def _check(self, criterion: str, noise: float | None, options: dict[str, Any]) -> None:
         if criterion not in self.applicable:
             raise InputError(
-                f"{criterion!r} does not apply to this model. Choose from {', '.join(self.applicable)}."
+                f"{criterion!r} does not apply to this model. "
+                f"Choose from {', '.join(self.applicable)}."
             )
         takes = (
             [*_CV_DEFAULTS]
@@ -121,7 +129,8 @@ class Chooser:
         )
         for name in {*options, *(["noise"] * (noise is not None))} - {*takes}:
             raise InputError(
-                f"{name} is not an option of {criterion!r}, which takes {', '.join(['lams', *takes])}."
+                f"{name} is not an option of {criterion!r}, "
+                f"which takes {', '.join(['lams', *takes])}."
             )
         if criterion == "discrepancy" and noise is None:
             raise InputError("noise is missing. Pass the standard deviation of the noise in y.")

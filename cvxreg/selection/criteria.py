@@ -1,4 +1,4 @@
-"""Criteria that need no refitting: leave-one-out, GCV, AIC, BIC, the L-curve and the discrepancy."""
+"""Criteria without folds: leave-one-out, GCV, AIC, BIC, the L-curve and the discrepancy."""
 
 import math
 from collections.abc import Callable

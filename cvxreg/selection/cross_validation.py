@@ -41,4 +41,4 @@ def _held_out_losses(fold: Fold, lams: Array) -> Array:
     if fold.means is not None:
         intercepts = fold.means[-1] - ws @ fold.means[:-1]
     images = fold.test.image(ws, intercepts[:, None])
-    return np.array([fold.test.function.value(image) for image in images]) / fold.test.total_weight
+    return np.array([fold.test.function.value(image) / fold.test.total_weight for image in images])

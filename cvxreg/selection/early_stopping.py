@@ -42,7 +42,9 @@ def iterate(problem: Problem, method: str, steps: int) -> Iterates:
         raise InputError("y is orthogonal to every column of X, so no step moves from w = 0.")
     length = 1 / _largest_square(design, gradient) if method == "landweber" else 0.0
     # A direction of vanishing strength has been passed with this gain; ridge's gain is 1/lam.
-    w, gain, search_gain, ws, lams, floor = 0 * gradient, 0.0, 1.0, [], [], EPS * norm(gradient)
+    gain, search_gain, w, floor = 0.0, 1.0, 0 * gradient, EPS * norm(gradient)
+    ws: list[Array] = []
+    lams: list[float] = []
     while len(ws) < steps and norm(gradient) > floor:
         fit = design.dot(search)
         if method == "cg":

@@ -92,9 +92,8 @@ def examine(problem: Problem) -> WellPosedness:
         direction = output @ direction
         direction /= direction[np.argmax(np.abs(direction))]
     face = _null_space(np.vstack([pinned, one_way]))
-    return WellPosedness(
-        True, direction is None, direction, *_stability(stacked, data, face, output), *raw
-    )
+    condition, amplification = _stability(stacked, data, face, output)
+    return WellPosedness(True, direction is None, direction, condition, amplification, *raw)
 
 
 def _local_rows(problem: Problem, best: Candidate, data: Array) -> tuple[Array, Array, Array]:

@@ -102,7 +102,7 @@ def thin_plate(nodes: Array, order: int, weight: float) -> Radial:
 
     def profile(r: Array, _: int) -> Array:
         if d % 2:
-            return math.gamma(d / 2 - order) / common * r**power
+            return np.asarray(math.gamma(d / 2 - order) / common * r**power)
         factor = 2 * (-1) ** (order + 1 + d // 2) / (common * math.factorial(order - d // 2))
         return np.asarray(factor * special.xlogy(r**power, r / extent))
 

@@ -14,9 +14,9 @@ from cvxreg.formulation.functions import Interval, Squares
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
 from cvxreg.formulation.term import Term
 from cvxreg.solvers import banded
-from cvxreg.solvers.chain.balance import Balance
 from cvxreg.solvers.chain.fused import fuse
 from cvxreg.solvers.chain.grid import exactly_pinned
+from cvxreg.solvers.chain.substitution import is_stable, substitute
 from cvxreg.solvers.jit import kernel
 from cvxreg.solvers.levels import Engine, StalledError
 from cvxreg.solvers.structure import is_staircase
@@ -39,7 +39,7 @@ def suits(problem: Problem) -> bool:
             return False
     widest = min(16, max(loss.width // 4, 4))
     narrow = (t.matrix is None or banded.bandwidth(t.matrix) <= widest for t in problem.terms)
-    return is_staircase(kinked[0]) and all(narrow)
+    return is_staircase(kinked[0]) and all(narrow) and is_stable(kinked[0])
 
 
 class ChainEngine(Engine):
@@ -53,7 +53,6 @@ class ChainEngine(Engine):
         self.targets = np.concatenate([term.target for term in ordered])
         self.own = slice(len(self.targets) - kinked.rows, None)
         self.kinked_rows = self.rows.starts[self.own], self.rows.windows[self.own]
-        self.balance = Balance(kinked, *self.kinked_rows)
         self.pinned_weight = (
             _PINNED * problem.loss.column_squares.max() / kinked.column_squares.max()
         )
@@ -173,7 +172,7 @@ class ChainEngine(Engine):
                 change = weights[p] * terms[p].function.weights * image
                 duals[p] += change
                 unbalanced -= terms[p].adjoint(change)
-            duals[self.position] += self.balance.take(unbalanced)
+            duals[self.position] += substitute(*self.kinked_rows, unbalanced)
             misses = (duals[self.position] - slopes) * free
             size = np.abs(duals[self.position]).max()
             if max(np.abs(misses).max(), np.abs(unbalanced).max()) <= 4 * EPS * size:
