@@ -11,17 +11,19 @@ Every objective is Σᵢ vᵢ·loss(xᵢ·w + b − yᵢ) + lam·R(w), with no �
     penalty_weight  f: likewise, one for each coefficient, row of D or group
     standardize     penalise sⱼwⱼ, with sⱼ the column's weighted standard deviation (divisor Σv)
     prior           penalise w − prior in place of w
+    names           of the columns; a data frame brings its own
     loss            "squared", "huber" (with `delta`), "quantile" (with `tau`) or "logistic"
 """
 
 import difflib
 from collections.abc import Mapping
+from types import SimpleNamespace
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
 from scipy import sparse
 
-from cvxreg import inputs
+from cvxreg import distributed, frames, inputs
 from cvxreg.arrays import Array, Sparse
 from cvxreg.errors import InputError
 from cvxreg.formulation import functions
@@ -41,6 +43,7 @@ class Options(TypedDict, total=False):
     penalty_weight: Any
     standardize: bool
     prior: Any
+    names: Any
     loss: str
     delta: float
     tau: float
@@ -86,6 +89,7 @@ def group_lasso(X: Any, y: Any, groups: Any, **options: Unpack[Options]) -> Mode
     `groups` has one label for each column. `penalty_weight` is in sorted label order.
     """
     builder = Arguments(X, y, options)
+    groups = frames.in_column_order("groups", groups, builder.names)
     members = inputs.labels("groups", groups, builder.width, "column of X")
     weights = builder.penalty_weights(members.max() + 1, "group")
     scales = sparse.diags_array(builder.scales(), format="csr") if builder.standardize else None
@@ -103,22 +107,35 @@ class Arguments:
         self.options, given = options, options.get
         self.level = Level.from_keywords(given("lam"), given("t"), given("residual"))
         self.standardize = inputs.flag("standardize", given("standardize", False))
+        self.names, self.reduced_from = frames.column_names(X), None
+        if distributed.is_dask(X):
+            if given("loss", "squared") != "squared":
+                raise InputError(
+                    "Dask data take the squared loss only. Call .compute() on them first."
+                )
+            X, y, weights, self.reduced_from = distributed.reduce(X, y, given("sample_weight"))
+            options = {**options, "sample_weight": weights}
+        frames.require_same_rows(X=X, y=y, sample_weight=options.get("sample_weight"))
         self.loss = _loss(X, y, options)
         # Every solve needs the column norms, and a bad entry shows in them: that saves a pass.
         with np.errstate(all="ignore"):
             if not self.loss.column_squares.sum() <= inputs.LARGEST_ENTRY**2:
                 inputs.require_finite("X", self.loss.explicit)
         self.width = self.loss.width
-        self.names = tuple(map(str, X.columns)) if hasattr(X, "columns") else None
-        self.prior = given("prior")
+        if given("names") is not None:
+            self.names = frames.column_names(SimpleNamespace(columns=given("names")))
+            if len(self.names or ()) != self.width:
+                raise InputError(
+                    f"names has the wrong length. Pass {self.width}, one for each column."
+                )
+        self.prior = frames.in_column_order("prior", given("prior"), self.names, 0.0)
         if self.prior is not None:
             self.prior = inputs.sized_vector("prior", self.prior, self.width, "column of X")
 
     def model(self, penalty: Term, *fixed: Term) -> Model:
         scaled = tuple(range(1, 2 + len(fixed))) if self.standardize else ()
-        return Model(
-            Problem(self.loss, penalty, fixed, standardized=scaled), self.level, names=self.names
-        )
+        about: dict[str, Any] = {"names": self.names, "reduced_from": self.reduced_from}
+        return Model(Problem(self.loss, penalty, fixed, standardized=scaled, **about), self.level)
 
     def scales(self) -> Array:
         if not self.standardize:
@@ -129,7 +146,10 @@ class Arguments:
         return inputs.weights("penalty_weight", self.options.get("penalty_weight"), size, each)
 
     def on_w(self, kind: type[functions.Absolute | functions.Squares]) -> Term:
-        function = kind(self.penalty_weights(self.width, "column of X"))
+        given = frames.in_column_order(
+            "penalty_weight", self.options.get("penalty_weight"), self.names, 1.0
+        )
+        function = kind(inputs.weights("penalty_weight", given, self.width, "column of X"))
         return self.term(function.rescaled(self.scales(), 1) if self.standardize else function)
 
     def on_image(self, kind: type[functions.Absolute | functions.Squares], D: Any) -> Term:
@@ -159,7 +179,7 @@ def _loss(X: Any, y: Any, options: Mapping[str, Any]) -> Term:
             )
     weights = inputs.weights("sample_weight", options.get("sample_weight"), len(y), "row of X")
     if not weights.any():
-        raise InputError("sample_weight is 0 for every row. Give at least one row some weight.")
+        raise InputError("sample_weight is zero for every row. Give at least one row some weight.")
     intercept = inputs.flag("intercept", options.get("intercept", False))
     name = options.get("loss", "squared")
     name = inputs.choice("loss", name, ("squared", "huber", "quantile", "logistic"))

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from cvxreg import inputs
+from cvxreg import frames, inputs
 from cvxreg.arrays import Array
 from cvxreg.builders import Arguments, Options
 from cvxreg.errors import InputError
@@ -44,7 +44,7 @@ def smoothing_spline(
         if len(orders) > 1:
             raise InputError("Orders can be combined in one dimension only. Pass a single order.")
         radial.require_small(nodes)
-        return _model(radial.thin_plate(nodes, m, orders[m]), members, y, options)
+        return _model(radial.thin_plate(nodes, m, orders[m]), members, x, y, options)
     if len(nodes) < max(m, 2):
         raise InputError(
             f"x has {len(nodes)} distinct values. Order {m} needs {max(m, 2)} or more."
@@ -52,7 +52,7 @@ def smoothing_spline(
     from cvxreg.spaces.bspline import BSplines
 
     space = BSplines(nodes, m, orders[m]) if len(orders) == 1 else StateSpace(nodes, orders)
-    return _model(space, members, y, options)
+    return _model(space, members, x, y, options)
 
 
 def regularization_network(
@@ -71,14 +71,15 @@ def regularization_network(
     """
     nodes, members = _nodes(x, y, options)
     radial.require_small(nodes)
-    return _model(radial.network(nodes, kernel, scale, nu), members, y, options)
+    return _model(radial.network(nodes, kernel, scale, nu), members, x, y, options)
 
 
 def _nodes(x: Any, y: Any, options: Mapping[str, Any]) -> tuple[Array, Array]:
     """The distinct locations, and the position among them of each row."""
-    for name in ("standardize", "penalty_weight", "prior"):
+    for name in ("standardize", "penalty_weight", "prior", "names"):
         if name in options:
             raise InputError(f"{name} has no meaning for a function. Leave it out.")
+    frames.require_same_rows(x=x, y=y, sample_weight=options.get("sample_weight"))
     points, rows = locations(x), Arguments(None, y, options).width
     if len(points) != rows:
         raise InputError(
@@ -89,7 +90,12 @@ def _nodes(x: Any, y: Any, options: Mapping[str, Any]) -> tuple[Array, Array]:
     return nodes, members.ravel()
 
 
-def _model(space: Space, members: Array, y: Any, options: Mapping[str, Any]) -> Model:
+def _model(space: Space, members: Array, x: Any, y: Any, options: Mapping[str, Any]) -> Model:
     arguments = Arguments(space.values[members], y, options)
-    problem = Problem(arguments.loss, Term(Squares(space.weights), space.root), space=space)
+    problem = Problem(
+        arguments.loss,
+        Term(Squares(space.weights), space.root),
+        space=space,
+        names=frames.column_names(x),
+    )
     return Model(problem, arguments.level)

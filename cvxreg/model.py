@@ -8,7 +8,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from cvxreg import inputs
+from cvxreg import frames, inputs
 from cvxreg.arrays import Array
 from cvxreg.certificate import SOLVE_TOL, VERIFY_TOL, Certificate
 from cvxreg.certificate.exact import require_exactly_checkable
@@ -45,7 +45,6 @@ class Model:
         w: cp.Variable | None = None,
         additions: Additions = Additions(),  # noqa: B008
         intercept: cp.Variable | None = None,
-        names: tuple[str, ...] | None = None,
     ) -> None:
         self.w = (
             checks.coefficients(base.loss.width if base.space is None else len(base.space.nodes))
@@ -55,7 +54,7 @@ class Model:
         self._base, self._first_level, self._additions = base, level, additions
         if base.loss.intercept and intercept is None:
             intercept = cp.Variable(name="intercept")
-        self._intercept, self._names = intercept, names
+        self._intercept = intercept
         # Each is kept with the data that it was made from.
         self._stated: tuple[Term, cp.Problem] | None = None
         self._translated: tuple[Problem, Translation] | None = None
@@ -79,6 +78,13 @@ class Model:
             parts = self.w, self._intercept, self.level, added.terms, added.constraints
             self._stated = base.loss, to_cvxpy.state(base, *parts)
         return self._stated[1]
+
+    def __getitem__(self, names: str | list[str]) -> cp.Expression:
+        """The entries of `w` for a column name or a list of them, to use in constraints and terms."""
+        known = self._base.coefficient_names
+        if isinstance(names, list | tuple):
+            return self.w[[frames.position(known, name, "model[…]") for name in names]]
+        return self.w[frames.position(known, names, "model[…]")]
 
     @property
     def nodes(self) -> Array | None:
@@ -161,7 +167,9 @@ class Model:
         if certificate.ok:
             return certificate
         lacking = omissions(self._read_base().at(*problem.level), self.w, self._additions, *answer)
-        investigate = partial(diagnose, problem, rival, answer, certificate, lacking, self._names)
+        investigate = partial(
+            diagnose, problem, rival, answer, certificate, lacking, problem.coefficient_names
+        )
         return replace(certificate, investigate=investigate)
 
     def cross_check(
@@ -222,7 +230,7 @@ class Model:
         )
 
     def _derive(self, level: Level | None, additions: Additions) -> "Model":
-        return Model(self._base, level, self.w, additions, self._intercept, self._names)
+        return Model(self._base, level, self.w, additions, self._intercept)
 
     def _spread(self, items: Iterable[Any]) -> Iterator[Any]:
         for item in items:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cvxreg import inputs
+from cvxreg import frames, inputs
 from cvxreg.arrays import EPS, Array, frozen
 from cvxreg.certificate import Certificate
 from cvxreg.errors import InputError
@@ -40,6 +40,7 @@ class Solution:
     certificate: Certificate
     values: Mapping[Any, Array] = field(default_factory=dict)
     function: Callable[[Any, int], Array] | None = None
+    names: tuple[str, ...] | None = None
 
     @classmethod
     def of(cls, problem: Problem, candidate: Candidate, certificate: Certificate) -> "Solution":
@@ -57,6 +58,15 @@ class Solution:
             candidate.method,
             certificate,
             function=None if problem.space is None else partial(problem.space.predict, own),
+            names=problem.names,
+        )
+
+    @property
+    def coefficients(self) -> dict[str, float]:
+        """w by column name; "w[0]" and so on where there are no names."""
+        names = self.names if self.function is None else None
+        return dict(
+            zip(names or (f"w[{j}]" for j in range(len(self.w))), self.w.tolist(), strict=True)
         )
 
     def predict(self, X: Any, derivative: int = 0) -> Array:
@@ -64,6 +74,7 @@ class Solution:
 
         For a function model, X holds locations, and in one dimension F has derivatives.
         """
+        X = frames.with_columns(X, self.names)
         if self.function is not None and X is not None:
             return self.function(X, derivative) + (0.0 if derivative else self.intercept)
         if derivative:
@@ -79,10 +90,14 @@ class Solution:
         return np.asarray(X @ self.w + self.intercept)
 
     def __repr__(self) -> str:
+        shown = ""
+        if self.names is not None and self.function is None and self.w.any():
+            kept = [f"{name}={value:.4g}" for name, value in self.coefficients.items() if value]
+            shown = f": {', '.join(kept[:10])}{', …' if len(kept) > 10 else ''}"
         return (
             f"Solution({self.certificate.verdict} by {self.method}, "
             f"objective={self.objective:.10g}, lam={self.lam:.6g}, t={self.t:.6g}, "
-            f"{len(self.support)} in the support)"
+            f"{len(self.support)} in the support{shown})"
         )
 
 

@@ -42,3 +42,8 @@ def byte_size(count: int) -> str:
     power = min(int(math.log10(max(count, 1))) // 3, 6)
     unit = ("bytes", "kB", "MB", "GB", "TB", "PB", "EB")[power]
     return f"{Decimal(count) / 1000**power:.3g} {unit}"
+
+
+def as_spreadsheet_text(text: str) -> str:
+    """A spreadsheet would run a cell such as "=1+1" as a formula, unless a quote comes first."""
+    return "'" * text.lstrip().startswith(("=", "+", "-", "@")) + text

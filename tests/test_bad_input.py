@@ -46,7 +46,7 @@ CASES = {
     "lam and t were given together": lambda: cr.lasso(X, y, lam=1, t=1),
     "no level": lambda: cr.lasso(X, y).solve(),
     r"sample_weight\[3\] is -1": lambda: cr.lasso(X, y, sample_weight=with_entry(y * y, 3, -1)),
-    "sample_weight is 0 for every row": lambda: cr.lasso(X, y, sample_weight=0 * y),
+    "sample_weight is zero for every row": lambda: cr.lasso(X, y, sample_weight=0 * y),
     r"penalty_weight\[0\] is -2": lambda: cr.ridge(X, y, penalty_weight=[-2, 1, 1, 1, 1, 1]),
     "intercept is 'no'": lambda: cr.lasso(X, y, intercept="no"),
     "Did you mean intercept": lambda: cr.lasso(X, y, fit_intercept=True),

@@ -156,3 +156,15 @@ def test_many_uneven_points_and_a_monotone_fit():
 def test_bad_input(build, words):
     with pytest.raises(cr.InputError, match=words):
         build()
+
+
+@pytest.mark.parametrize(("order", "n"), [(2, 1000), (3, 1000), (4, 100)])
+@pytest.mark.parametrize("seed", range(3))
+def test_degrees_of_freedom_fall_to_the_order(order, n, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.random(n)
+    model = cr.smoothing_spline(x, np.sin(6 * x) + 0.2 * rng.standard_normal(n), order)
+    dofs = [model.select("gcv", lams=[lam]).dof for lam in (1e-9, 1e-5, 1e-1)]
+    assert dofs[0] > dofs[1] > dofs[2] > order - 1e-3
+    for criterion in ("gcv", "bic"):
+        assert np.abs(model.select(criterion).solution.predict(x) - np.sin(6 * x)).mean() < n**-0.5

@@ -172,6 +172,8 @@ def test_bic_for_the_lasso_counts_the_support():
     [
         ("gcv", {}, "does not apply .* cv, discrepancy, aic, bic"),
         ("discrepancy", {}, "noise is missing"),
+        ("discrepancy", {"noise": 0.01}, "Pass at least"),
+        ("discrepancy", {"noise": 2, "lams": [1]}, "solves for lam"),
         ("aic", {"folds": 3}, "not an option"),
         ("cv", {"folds": 1}, "folds is 1"),
         ("cv", {"folds": [([0], [99])]}, "folds cannot be used"),

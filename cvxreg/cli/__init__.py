@@ -5,12 +5,14 @@ import sys
 import typer
 
 from cvxreg.cli.compare import compare
+from cvxreg.cli.fit import fit
 from cvxreg.cli.study import study
+from cvxreg.cli.verify import verify
 from cvxreg.errors import CvxregError, InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-app.command()(compare)
-app.command()(study)
+for command in (compare, fit, verify, study):
+    app.command()(command)
 
 
 @app.callback()

@@ -1,13 +1,16 @@
 """`cvxreg compare`: the comparison on a bundled data set."""
 
 import json
+from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-from typer import Option
+from typer import Argument, Option
 
 from cvxreg import comparison, datasets
 from cvxreg.builders import ridge
+from cvxreg.cli import options
+from cvxreg.cli.files import read_table
 from cvxreg.cli.options import number, words
 from cvxreg.comparison.methods import METHODS
 from cvxreg.comparison.runner import PENALTIES, TIME_LIMIT
@@ -17,7 +20,14 @@ _FRACTION = 0.5
 
 
 def compare(
-    dataset: Annotated[str, Option(help=" or ".join(datasets.NAMES))] = "diabetes",
+    file: Annotated[
+        Path | None, Argument(help="Your own table, in place of a bundled one.")
+    ] = None,
+    target: Annotated[str | None, Option(help="The column of that table to predict.")] = None,
+    decimal: options.Decimal = None,
+    dataset: Annotated[
+        str | None, Option(help=" or ".join(datasets.NAMES), show_default="diabetes")
+    ] = None,
     fraction: Annotated[
         str | None,
         Option(
@@ -36,13 +46,20 @@ def compare(
     time_limit: Annotated[str, Option(metavar="NUMBER", help="Seconds for each method.")] = str(
         TIME_LIMIT
     ),
-    as_json: Annotated[bool, Option("--json", help="Print JSON, for scripts.")] = False,
+    as_json: options.Json = False,
 ) -> None:
     """Solve one constrained LASSO by each method, with standardised columns and an intercept."""
     if sum(level is not None for level in (t, fraction, lam)) > 1:
         raise InputError("More than one of --t, --fraction and --lam was given. Pass only one.")
-    data = datasets.load(dataset).standardized()
+    if file is None and target is None:
+        data = datasets.load(dataset or "diabetes").standardized()
+    elif file is None or target is None or dataset is not None:
+        raise InputError("Pass a FILE with --target, or else --dataset.")
+    else:
+        data = read_table(file, target, options.decimal_mark(decimal)).standardized()
     least_squares = float(np.abs(ridge(data.X, data.y, lam=0, intercept=True).solve().w).sum())
+    if not least_squares:
+        raise InputError(f"No column of {data.name} explains any of the target. Check --target.")
     share = _FRACTION if fraction is None else number("--fraction", fraction)
     table = comparison.compare(
         data.X,
@@ -65,5 +82,4 @@ def compare(
     print(f"t = {bound:.6g}, which is {bound / least_squares:.4g} of the least-squares L1 norm")
     print(f"lam = {table.solution.lam:.6g} gives the same solution")
     print(f"\n{table}\n\ncertified coefficients")
-    for name, value in {"(intercept)": table.solution.intercept, **coefficients}.items():
-        print(f"  {name:<12}{value:10.4f}" if value else f"  {name:<12}{0:5}")
+    options.print_coefficients(table.solution.intercept, coefficients)

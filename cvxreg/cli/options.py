@@ -1,7 +1,21 @@
-"""Option values are parsed here, so that a bad one gets the usual one-line error."""
+"""What the commands share. Values are parsed here, so that a bad one gets a one-line error."""
 
-from cvxreg import inputs
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from cvxreg import builders, inputs
+from cvxreg.datasets import Dataset
 from cvxreg.errors import InputError
+from cvxreg.model import Model
+
+File = Annotated[Path, Argument(help="A table with a header: commas, semicolons or tabs.")]
+Target = Annotated[str, Option(help="The column to predict.")]
+Penalty = Annotated[str, Option(help="lasso or ridge.")]
+Intercept = Annotated[bool, Option(help="Fit an unpenalised intercept.")]
+Decimal = Annotated[str | None, Option(help="point or comma, where the file leaves it open.")]
+Json = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
 
 
 def words(text: str) -> list[str]:
@@ -28,3 +42,23 @@ def whole_numbers(option: str, text: str) -> list[int]:
             )
         values += range(int(first), int(last) + 1)
     return values
+
+
+def decimal_mark(text: str | None) -> str | None:
+    marks = {"point": ".", "comma": ","}
+    return None if text is None else marks[inputs.choice("--decimal", text, marks)]
+
+
+def build(data: Dataset, penalty: str, intercept: bool, standardize: bool) -> Model:
+    builder = getattr(builders, inputs.choice("--penalty", penalty, ("lasso", "ridge")))
+    model: Model = builder(
+        data.X, data.y, intercept=intercept, standardize=standardize, names=data.columns
+    )
+    return model
+
+
+def print_coefficients(intercept: float, coefficients: dict[str, float]) -> None:
+    rows = [("(intercept)", intercept), *coefficients.items()]
+    width = max(len(name) for name, _ in rows)
+    for name, value in rows:
+        print(f"  {name:<{width}}  {value: .6g}")

@@ -49,6 +49,7 @@ class Run:
     peak_active: int | None = None
     method: str = ""
     problem: str = ""
+    names: tuple[str, ...] | None = field(default=None, repr=False)
     history: tuple[Round, ...] = field(default=(), repr=False)
 
     @property

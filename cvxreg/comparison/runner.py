@@ -78,7 +78,9 @@ def compare(
         if method.compiles:
             warm_up(method, solver)
         run = verified(method.solve(Instance(problem, solver, *limits)), problem, best)
-        runs[name] = replace(run, method=name, problem=f"{method.penalty}, {method.form}")
+        runs[name] = replace(
+            run, method=name, names=problem.names, problem=f"{method.penalty}, {method.form}"
+        )
     return Comparison(runs, solution, bound)
 
 

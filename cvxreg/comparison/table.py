@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 from cvxreg.comparison.run import Run
 from cvxreg.solution import Solution
-from cvxreg.tables import Table, byte_size, duration
+from cvxreg.tables import Table, as_spreadsheet_text, byte_size, duration
 
 _FIELDS = (
     "method",
@@ -67,9 +67,7 @@ class Comparison(Table, Mapping[str, Run]):
         writer = csv.DictWriter(text, _FIELDS, lineterminator="\n")
         writer.writeheader()
         for record in self.records():
-            # A spreadsheet would run a name such as "=1+1" as a formula.
-            is_formula = record["method"].lstrip().startswith(("=", "+", "-", "@"))
-            writer.writerow(record | {"method": "'" * is_formula + record["method"]})
+            writer.writerow(record | {"method": as_spreadsheet_text(record["method"])})
         return _saved(text.getvalue(), path)
 
     def to_dict(self) -> dict[str, Any]:

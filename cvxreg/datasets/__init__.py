@@ -27,7 +27,10 @@ class Dataset:
 
     def standardized(self) -> "Dataset":
         """Columns centred and divided by their sample standard deviation (divisor n − 1)."""
-        return replace(self, X=(self.X - self.X.mean(axis=0)) / self.X.std(axis=0, ddof=1))
+        varies = np.ptp(self.X, axis=0) > 0
+        centred = (self.X - self.X.mean(axis=0)) * varies
+        scales = np.linalg.norm(centred, axis=0) / np.sqrt(max(len(self.X) - 1, 1))
+        return replace(self, X=centred / np.where(varies, scales, 1))
 
 
 def load(name: str) -> Dataset:

@@ -85,6 +85,10 @@ class Problem:
     standardized: tuple[int, ...] = ()
     # For a function model, the basis of which the variables are the coefficients.
     space: Space | None = None
+    # Of the columns of X, or of a function model's x.
+    names: tuple[str, ...] | None = None
+    # If the loss's rows are a reduction of more data: how many rows those had.
+    reduced_from: int | None = None
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -95,8 +99,19 @@ class Problem:
         return max(term.width for term in self.terms)
 
     def at(self, form: Form, value: float) -> "Problem":
-        rest = self.constant, self.conic, self.standardized, self.space
+        rest = (
+            self.constant,
+            self.conic,
+            self.standardized,
+            self.space,
+            self.names,
+            self.reduced_from,
+        )
         return Problem(self.loss, self.penalty, self.extras, Level(form, value), *rest)
+
+    @property
+    def coefficient_names(self) -> tuple[str, ...] | None:
+        return self.names if self.space is None else None
 
     def shown(self, w: Array) -> Array:
         """What the user calls w, for the variables or a stack of them."""

@@ -17,7 +17,12 @@ _MOST_LABELS = 10
 def path(path: Path, ax: MaybeAxes = None, names: Sequence[str] | None = None) -> Any:
     """Each coefficient against lam. Levels of 0 have no place on the log scale."""
     ax, shown = or_new(ax), path.lams > 0
-    _coefficients(ax, path.lams[shown], path.ws[shown], names)
+    _coefficients(
+        ax,
+        path.lams[shown],
+        path.ws[shown],
+        getattr(path, "names", None) if names is None else names,
+    )
     ax.set(xlabel="lam", xscale="log")
     ax.xaxis.set_inverted(True)
     return ax
@@ -30,7 +35,13 @@ def sign_set_rounds(run: Run, ax: MaybeAxes = None, names: Sequence[str] | None 
             f"The run of {run.method!r} has no rounds. Pass that of a sign-set method."
         )
     ax, cuts = or_new(ax), np.arange(len(run.history))
-    _coefficients(ax, cuts, np.array([round.w for round in run.history]), names, marker=".")
+    _coefficients(
+        ax,
+        cuts,
+        np.array([round.w for round in run.history]),
+        run.names if names is None else names,
+        marker=".",
+    )
     ticks = cuts[:: -(-len(cuts) // 10)]
     ax.set(xlabel="cuts added", xticks=ticks)
     top = ax.secondary_xaxis("top")

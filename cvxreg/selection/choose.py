@@ -7,6 +7,7 @@ import numpy as np
 
 from cvxreg import inputs
 from cvxreg.arrays import Array
+from cvxreg.certificate import SOLVE_TOL
 from cvxreg.errors import InputError
 from cvxreg.formulation.functions import Absolute, Logistic, Squares
 from cvxreg.formulation.problem import Problem
@@ -15,6 +16,8 @@ from cvxreg.selection.cross_validation import cross_validate
 from cvxreg.selection.path import default_grid
 from cvxreg.selection.result import Choice
 from cvxreg.selection.smoothers import smoother
+from cvxreg.solvers.engines import pick_engine
+from cvxreg.solvers.levels import Rebuilding
 from cvxreg.solvers.structure import is_staircase
 
 CRITERIA = ("cv", "loo", "gcv", "lcurve", "discrepancy", "aic", "bic")
@@ -48,15 +51,8 @@ class Chooser:
             t.is_constraint for t in problem.extras
         )
         has_dof = has_trace or self.counts_support
-        applies = (
-            True,
-            has_trace,
-            has_trace,
-            self.smoother is not None and bounded,
-            bounded,
-            has_dof,
-            has_dof,
-        )
+        has_rows, has_corner = problem.reduced_from is None, self.smoother is not None and bounded
+        applies = has_rows, has_rows and has_trace, has_trace, has_corner, bounded, has_dof, has_dof
         return [name for name, holds in zip(CRITERIA, applies, strict=True) if holds]
 
     def choose(
@@ -72,6 +68,8 @@ class Chooser:
         )
         if criterion == "discrepancy":
             assert noise is not None
+            if given is not None:
+                raise InputError("lams was given, but 'discrepancy' solves for lam. Leave it out.")
             return criteria.discrepancy(self.problem, noise, self._grid())
         if criterion == "cv":
             settings = _CV_DEFAULTS | options
@@ -90,7 +88,11 @@ class Chooser:
             )
         if self.smoother is None:
             return criteria.by_support(
-                self.problem, criterion, self._grid() if given is None else given, noise
+                self.problem,
+                criterion,
+                self._grid() if given is None else given,
+                noise,
+                given is not None,
             )
         if given is not None and not given.all():
             raise InputError(
@@ -107,14 +109,17 @@ class Chooser:
 
     def _grid(self) -> Array:
         problem = self.problem
+        # Where each level is a solve from scratch, fewer must do.
+        engine = pick_engine(problem, SOLVE_TOL)
+        count = 30 if engine is None or isinstance(engine, Rebuilding) else 100
         if problem.penalty.function.sparsifies or problem.loss.offset is None:
-            return np.array(default_grid(problem, 100))
+            return np.array(default_grid(problem, count))
         # The range in which the bare least-squares smoother changes.
         bare = Problem(problem.loss, problem.penalty).with_function(
             0, Squares(problem.loss.function.weights)
         )
         ends = (self.smoother or smoother(bare)).grid()
-        return np.geomspace(ends[0], ends[-1], 100)
+        return np.geomspace(ends[0], ends[-1], count)
 
     def _check(self, criterion: str, noise: float | None, options: dict[str, Any]) -> None:
         if criterion not in self.applicable:

@@ -8,18 +8,15 @@ from scipy.optimize import minimize_scalar
 
 from cvxreg.arrays import Array
 from cvxreg.certificate import SOLVE_TOL
+from cvxreg.errors import InfeasibleError, InputError
 from cvxreg.formulation.functions import Logistic
 from cvxreg.formulation.problem import Problem
 from cvxreg.progress import with_progress
 from cvxreg.selection.path import coefficient_path
 from cvxreg.selection.result import Choice
-from cvxreg.selection.smoothers import Smoother
+from cvxreg.selection.smoothers import Smoother, observations
 from cvxreg.solution import support_of
 from cvxreg.solvers import route
-
-
-def observations(problem: Problem) -> int:
-    return int(np.count_nonzero(problem.loss.function.weights))
 
 
 def by_smoother(
@@ -35,15 +32,30 @@ def by_smoother(
             return np.asarray(n * fits.loss / np.maximum(n - fits.dof, 1e-12) ** 2)
         return _information(problem, criterion, fits.loss, fits.dof, noise)
 
-    return _least(smoother.grid(), score, refine=True) if lams is None else _least(lams, score)
+    if lams is not None:
+        return _least(lams, score)
+    grid = smoother.grid()
+    if criterion in ("aic", "bic"):
+        grid = grid[_can_estimate_noise(problem, smoother.fits(grid).dof, noise)]
+    return _least(grid, score, refine=True)
 
 
-def by_support(problem: Problem, criterion: str, lams: Array, noise: float | None) -> Choice:
+def by_support(
+    problem: Problem, criterion: str, lams: Array, noise: float | None, is_given: bool
+) -> Choice:
     """AIC or BIC along an L1 path."""
     ws, intercepts, _ = coefficient_path(problem, lams.tolist(), SOLVE_TOL)
     losses = np.array([problem.values(w, b)[0] for w, b in zip(ws, intercepts, strict=True)])
     dofs = np.array([count_free(problem, w) for w in ws])
-    return _least(lams, lambda _: _information(problem, criterion, losses, dofs, noise))
+    kept = _can_estimate_noise(problem, dofs, noise) | is_given
+    return _least(lams[kept], lambda _: _information(problem, criterion, losses, dofs, noise)[kept])
+
+
+def _can_estimate_noise(problem: Problem, dofs: Array, noise: float | None) -> Array:
+    """n·log(loss/n) falls without limit towards interpolation, so the search stops halfway there."""
+    n = observations(problem)
+    is_safe = noise is not None or problem.width + problem.loss.intercept < n
+    return np.asarray(is_safe | (dofs <= max(n / 2, dofs.min())))
 
 
 def count_free(problem: Problem, w: Array) -> int:
@@ -81,7 +93,15 @@ def corner(smoother: Smoother, lams: Array | None) -> Choice:
 def discrepancy(problem: Problem, noise: float, lams: Array) -> Choice:
     """Morozov's principle: the largest lam at which the loss is that of the noise, n·noise²."""
     residual = noise * math.sqrt(observations(problem))
-    lam = route.solve(problem.at("residual", residual), SOLVE_TOL).candidate.lam
+    try:
+        lam = route.solve(problem.at("residual", residual), SOLVE_TOL).candidate.lam
+    except InfeasibleError:
+        if (least := route.least_level(problem.at("residual", residual))) is None:
+            raise
+        raise InputError(
+            f"noise is {noise:g}, but no fit comes that close to y. "
+            f"Pass at least {least * noise / residual:.6g}."
+        ) from None
     chosen = lam if lam < math.inf else float(lams[0])
     around = chosen * np.logspace(1, -1, 5)
     ws, intercepts, _ = coefficient_path(problem, around.tolist(), SOLVE_TOL)

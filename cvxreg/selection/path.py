@@ -30,6 +30,7 @@ class Path:
     ws: Array
     intercepts: Array
     certificates: tuple[Certificate, ...]
+    names: tuple[str, ...] | None = None
 
     def __len__(self) -> int:
         return len(self.lams)
@@ -55,7 +56,13 @@ def trace(problem: Problem, lams: Any, knots: bool, tol: float) -> Path:
     ws, intercepts, certificates = coefficient_path(problem, levels, tol, one_by_one=knots)
     ws = problem.shown(ws)
     ws.flags.writeable = False
-    return Path(frozen(np.array(levels)), ws, frozen(intercepts), tuple(certificates))
+    return Path(
+        frozen(np.array(levels)),
+        ws,
+        frozen(intercepts),
+        tuple(certificates),
+        problem.coefficient_names,
+    )
 
 
 def coefficient_path(

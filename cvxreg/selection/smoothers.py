@@ -48,12 +48,25 @@ class Smoother(ABC):
     def grid(self) -> Array:
         """Descending levels, out to where the fit stops changing on either side."""
         step = 10 ** (1 / self.levels_per_decade)
-        lams = [typical_lam(self.problem)]
+        # Nodes that all but coincide make the typical lam far too small to start from.
+        start = typical_lam(self.problem)
+        for _ in range(40):
+            if self.fits(np.array([start])).dof[0] < 0.3 * self.problem.width + 10:
+                break
+            start *= 100
+        lams = [start]
         for factor in (step, 1 / step):
             lam, largest = lams[0], 0.0
             for _ in range(round(40 * self.levels_per_decade)):
                 change = self._change(lam, lam * factor) * (1 if factor > 1 else -1)
-                lams.append(lam := lam * factor)
+                lam *= factor
+                # Interpolation leaves nothing to judge a fit by.
+                if (
+                    factor < 1
+                    and self.fits(np.array([lam])).dof[0] > observations(self.problem) - 1
+                ):
+                    break
+                lams.append(lam)
                 largest = max(largest, change)
                 if change < 0.01 and change <= 0.5 * largest:
                     break
@@ -64,6 +77,10 @@ class Smoother(ABC):
         dof = self.fits(np.array([before, after])).dof
         # Near interpolation a degree of freedom more or less matters as little as elsewhere.
         return float((dof[0] - dof[1]) / math.sqrt(max(dof.min(), 1)))
+
+
+def observations(problem: Problem) -> int:
+    return problem.reduced_from or int(np.count_nonzero(problem.loss.function.weights))
 
 
 def smoother(problem: Problem) -> Smoother:
@@ -128,6 +145,7 @@ class _BandedSmoother(Smoother):
     def __init__(self, engine: TikhonovEngine) -> None:
         super().__init__(engine)
         self._factorisation = engine.factorised(Banded)
+        self._order = np.argsort(self._factorisation.rows.starts[: self.problem.loss.rows])
         y = self.problem.loss.target  # the data's weights go on the rows, not on the targets
         self._targets = np.concatenate(
             [y, engine.least_squares.target[len(y) :], engine.penalty_target]
@@ -138,7 +156,7 @@ class _BandedSmoother(Smoother):
         triangle = self._factorisation.factor(lam, self._targets)
         w, weights = triangle.solve(triangle.fitted), loss.function.weights
         leverages = weights * banded.inverse_forms(
-            triangle.band, rows.starts[: loss.rows], rows.windows[: loss.rows]
+            triangle.band, self._order, rows.starts[: loss.rows], rows.windows[: loss.rows]
         )
         errors = (
             _held_out(np.sqrt(weights) * loss.image(w), 1 - leverages) if held_out else math.nan

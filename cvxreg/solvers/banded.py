@@ -5,6 +5,7 @@ smoothing, and equalities as rows of enormous weight. The rotations are Gentlema
 no square roots and give AᵀA = Uᵀ·diag(pivots)·U with a unit upper triangular U.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -150,20 +151,41 @@ def _forward(band: Array, rights: Array) -> None:
 
 
 @kernel
-def inverse_forms(band: Array, starts: Array, windows: Array) -> Array:
-    """row·(AᵀA)⁻¹·row for each row, from the band of the inverse (Takahashi's recursion)."""
+def inverse_forms(band: Array, order: Array, starts: Array, windows: Array) -> Array:
+    """row·(AᵀA)⁻¹·row for each row; `order` sorts the rows by their start.
+
+    Going backwards, `root` is a triangular square root of the inverse on the current window.
+    The recursion on the inverse itself would square the condition number.
+    """
     size, width = band.shape
-    inverse, forms = np.zeros((size + width, width)), np.zeros(len(starts))
+    root, spill = np.zeros((width, width)), np.empty(width)
+    forms, last = np.zeros(len(starts)), len(order) - 1
     for j in range(size - 1, -1, -1):
+        # Shift the window by one. The column that falls off its end is rotated back in.
+        for p in range(width - 1, 0, -1):
+            spill[p] = root[p - 1, width - 1]
+            for c in range(width - 1, p - 1, -1):
+                root[p, c] = root[p - 1, c - 1]
+        spill[0], root[0, 0] = 0.0, 1 / math.sqrt(band[j, 0]) if band[j, 0] > 0 else 0.0
+        for c in range(1, width):
+            spill[0] -= band[j, c] * spill[c]
+            root[0, c] = 0.0
+            for p in range(1, c + 1):
+                root[0, c] -= band[j, p] * root[p, c]
         for c in range(width - 1, -1, -1):
-            total = 1 / band[j, 0] if c == 0 and band[j, 0] > 0 else 0.0
-            for p in range(1, width):
-                total -= band[j, p] * inverse[j + min(p, c), abs(p - c)]
-            inverse[j, c] = total
-    for i in range(len(starts)):
-        for p in range(width):
+            radius = math.sqrt(root[c, c] ** 2 + spill[c] ** 2)
+            if radius > 0:
+                cos, sin = root[c, c] / radius, spill[c] / radius
+                for p in range(c + 1):
+                    root[p, c], spill[p] = (
+                        cos * root[p, c] + sin * spill[p],
+                        cos * spill[p] - sin * root[p, c],
+                    )
+        while last >= 0 and starts[order[last]] == j:
             for c in range(width):
-                forms[i] += (
-                    windows[i, p] * windows[i, c] * inverse[starts[i] + min(p, c), abs(p - c)]
-                )
+                along = 0.0
+                for p in range(c + 1):
+                    along += windows[order[last], p] * root[p, c]
+                forms[order[last]] += along * along
+            last -= 1
     return forms

@@ -96,17 +96,20 @@ def thin_plate(nodes: Array, order: int, weight: float) -> Radial:
         raise InputError(
             f"order is {order}, too low for {d} dimensions. Pass {d // 2 + 1} or more."
         )
-    common = 4**order * math.pi ** (d / 2) * math.factorial(order - 1) * weight
     # Distances in units of the nodes' extent change F only by a free polynomial.
     extent = float(np.ptp(nodes, axis=0).max()) or 1.0
+    return Radial(nodes, partial(_polyharmonic, d, order, weight, extent), order - 1)
 
-    def profile(r: Array, _: int) -> Array:
-        if d % 2:
-            return np.asarray(math.gamma(d / 2 - order) / common * r**power)
-        factor = 2 * (-1) ** (order + 1 + d // 2) / (common * math.factorial(order - d // 2))
-        return np.asarray(factor * special.xlogy(r**power, r / extent))
 
-    return Radial(nodes, profile, order - 1)
+def _polyharmonic(d: int, order: int, weight: float, extent: float, r: Array, _: int) -> Array:
+    common, power = (
+        4**order * math.pi ** (d / 2) * math.factorial(order - 1) * weight,
+        2 * order - d,
+    )
+    if d % 2:
+        return np.asarray(math.gamma(d / 2 - order) / common * r**power)
+    factor = 2 * (-1) ** (order + 1 + d // 2) / (common * math.factorial(order - d // 2))
+    return np.asarray(factor * special.xlogy(r**power, r / extent))
 
 
 def network(nodes: Array, kernel: str, scale: float | None, nu: float) -> Radial:

@@ -70,7 +70,7 @@ def _cause(
         miss = f"Its objective is {certificate.gap:.3g} above an optimum of {certificate.lower_bound:.6g}"
     return (
         "not_converged",
-        f"{miss}. Nothing else explains it: it has probably not converged.",
+        f"{miss}. It has probably not converged.",
         None,
     )
 

@@ -1,0 +1,106 @@
+"""scikit-learn faces for the LASSO, ridge and Tikhonov. They need scikit-learn.
+
+`lam` is cvxreg's, not scikit-learn's alpha; or the name of a criterion, such as "cv", to choose it.
+`constraints` is a function of w that returns CVXPY constraints, so that it survives `clone`.
+After `fit` they have `coef_`, `intercept_`, `lam_` and `certificate_`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from cvxreg import builders, frames, operators
+from cvxreg.arrays import Array
+from cvxreg.errors import InputError
+from cvxreg.model import Model
+
+__all__ = ["Lasso", "Ridge", "Tikhonov"]
+
+Constraints = Callable[..., Any] | None
+
+
+class _Regressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
+    lam: float | str
+    constraints: Constraints
+    fit_intercept: bool
+
+    @abstractmethod
+    def _build(self, X: Any, y: Array, **options: Any) -> Model: ...
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if self.constraints is not None and not callable(self.constraints):
+            raise InputError(
+                "constraints is not a function. Pass one of w, such as lambda w: w >= 0."
+            )
+        frames.require_same_rows(X=X, y=y, sample_weight=sample_weight)
+        X, y = validate_data(self, X, y, accept_sparse=["csr", "csc"], y_numeric=True)
+        model = self._build(X, y, intercept=self.fit_intercept, sample_weight=sample_weight)
+        model = model.subject_to(self.constraints or [])
+        solution = (
+            model.select(self.lam).solution
+            if isinstance(self.lam, str)
+            else model.at(lam=self.lam).solve()
+        )
+        self.coef_, self.intercept_ = np.array(solution.w), solution.intercept
+        self.lam_, self.certificate_ = solution.lam, solution.certificate
+        return self
+
+    def predict(self, X: Any) -> Array:
+        check_is_fitted(self)
+        X = validate_data(self, X, accept_sparse=["csr", "csc"], reset=False)
+        return np.asarray(X @ self.coef_ + self.intercept_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class _OnCoefficients(_Regressor):
+    def __init__(
+        self,
+        lam: float | str = 1.0,
+        *,
+        constraints: Constraints = None,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+    ) -> None:
+        self.lam, self.constraints = lam, constraints
+        self.fit_intercept, self.standardize = fit_intercept, standardize
+
+
+class Lasso(_OnCoefficients):
+    """Minimise ‖Xw + b − y‖² + lam·‖w‖₁."""
+
+    def _build(self, X: Any, y: Array, **options: Any) -> Model:
+        return builders.lasso(X, y, standardize=self.standardize, **options)
+
+
+class Ridge(_OnCoefficients):
+    """Minimise ‖Xw + b − y‖² + lam·‖w‖²."""
+
+    def _build(self, X: Any, y: Array, **options: Any) -> Model:
+        return builders.ridge(X, y, standardize=self.standardize, **options)
+
+
+class Tikhonov(_Regressor):
+    """Minimise ‖Xw + b − y‖² + lam·‖Dw‖². D is a matrix; by default, second differences."""
+
+    def __init__(
+        self,
+        lam: float | str = 1.0,
+        *,
+        D: Any = None,
+        constraints: Constraints = None,
+        fit_intercept: bool = True,
+    ) -> None:
+        self.lam, self.D, self.constraints, self.fit_intercept = lam, D, constraints, fit_intercept
+
+    def _build(self, X: Any, y: Array, **options: Any) -> Model:
+        k = X.shape[1]
+        D = operators.difference(k, min(2, k - 1)) if self.D is None else self.D
+        return builders.tikhonov(X, y, D, **options)

@@ -1,0 +1,20 @@
+site_name: cvxreg
+theme: readthedocs
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: null
+            show_root_heading: true
+            show_source: false
+            show_bases: false
+            heading_level: 3
+            members_order: source
+nav:
+  - index.md
+  - Formulate: [models.md, custom.md, functions.md, selection.md]
+  - Verify: [verify.md, certificate.md, audit.md]
+  - Study: [compare.md, study.md]
+  - Reference: [files.md, tools.md, theory.md, solvers.md, performance.md, extending.md, api.md]

@@ -1,0 +1,118 @@
+"""Tables as people save them, through the commands."""
+
+import json
+import sys
+
+import numpy as np
+import pytest
+from helpers import assert_close, reference
+from sklearn.linear_model import Lasso
+
+import cvxreg as cr
+from cvxreg.cli import main
+from cvxreg.cli.files import read_coefficients, read_table
+
+CLEAN = "a,b,y\n1.5,-2,0.25\n3,4.125,1\n1e3,0.5,-7\n"
+VALUES = [[1.5, -2, 0.25], [3, 4.125, 1], [1000, 0.5, -7]]
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["cvxreg", *map(str, arguments)])
+        with pytest.raises(SystemExit) as caught:
+            main()
+        return caught.value.code, "".join(capsys.readouterr())
+
+    return command
+
+
+def saved(folder, text):
+    (folder / "table.csv").write_bytes(text.encode())
+    return folder / "table.csv"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t"),
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\n\n,,\n"),
+        "Results for y, 2024\n\n" + CLEAN,
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("y", " Y"),
+        '"","a","b","y"\n"1",1.5,-2,0.25\n"2",3,4.125,1\n"3",1e3,0.5,-7\n',
+        "a\tb\ty\nann\t1.5\t-2\t0.25\nbo\t3\t4.125\t1\ncy\t1e3\t0.5\t-7\n",
+    ],
+)
+def test_every_spelling_gives_the_clean_table(tmp_path, text):
+    data = read_table(saved(tmp_path, text), "y", None)
+    assert (data.columns, np.c_[data.X, data.y].tolist()) == (("a", "b"), VALUES)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (CLEAN.replace("3,4", "#DIV/0!,4"), "line 3, column 'a': '#DIV/0!'"),
+        (CLEAN.replace("4.125", ""), "line 3, column 'b': the cell is empty"),
+        (CLEAN.replace(",-7", ""), "line 4, column 'y'"),
+        (CLEAN.replace("0.25", "NaN"), "line 2, column 'y'"),
+        (CLEAN.replace("0.25", "0,25"), "line 2, column 4"),
+        (CLEAN.replace("b", "a"), "line 1, column 2: the name 'a' appears twice"),
+        ("1,2,3\n" + CLEAN, "line 1: numbers stand above"),
+        ("a;y\n1,234;2\n3;4\n", "line 2, column 'a': '1,234' may have a decimal mark"),
+        ("a;y\n1.234;2,5\n", "line 2, column 'a': '1.234' does not use"),
+        (CLEAN.replace("y", "z"), "no header with the column 'y'"),
+        ("a,y\n", "no rows"),
+    ],
+)
+def test_doubt_is_an_error_with_its_place(run, tmp_path, text, words):
+    code, output = run("fit", saved(tmp_path, text), "--target", "y", "--lam", 1)
+    assert (code, output.count("\n")) == (2, 1)
+    assert words in output
+
+
+@pytest.mark.parametrize(
+    ("text", "intercept"),
+    [
+        ("0.5\n0\n", None),
+        ("0.5,0\n", None),
+        ('"","x"\n"1",0.5\n"2",0\n', None),
+        ('"","s0"\n"(Intercept)",3\n"b",.\n"a",0.5\n', 3),
+        ("B;a;intercept\n0;0,5;3\n", 3),
+    ],
+)
+def test_layouts_of_coefficients(tmp_path, text, intercept):
+    w, b = read_coefficients(saved(tmp_path, text), ("a", "b"), None)
+    assert (w.tolist(), b) == ([0.5, 0], intercept)
+
+
+def test_fit_verify_and_compare(run, tmp_path):
+    data = cr.datasets.load("prostate")
+    header = ",".join(["=1+1", *data.columns[1:], "y"])
+    np.savetxt("data.csv", np.c_[data.X, data.y], delimiter=",", header=header, comments="")
+    table = "data.csv", "--target", "y"
+
+    fit = json.loads(run("fit", *table, "--json", "--out", "w.csv")[1])
+    assert fit["lam"] == pytest.approx(cr.lasso(data.X, data.y, intercept=True).select().lam)
+    assert "\n'=1+1," in (tmp_path / "w.csv").read_text()
+    assert run("fit", *table, "--out", "w.csv")[0] == 2
+    assert run("verify", *table, "w.csv", "--lam", fit["lam"])[0] == 0
+    code, output = run("verify", *table, "w.csv", "--lam", fit["lam"] / 2)
+    assert (code, "2 times" in output) == (1, True)
+
+    for convention, scales in (("sklearn", 1), ("glmnet", data.X.std(axis=0))):
+        np.savetxt(
+            "other.txt",
+            Lasso(0.05, tol=1e-12, max_iter=10**5).fit(data.X / scales, data.y).coef_ / scales,
+        )
+        assert run("verify", *table, "other.txt", "--lam", 0.05, "--convention", convention)[0] == 0
+        assert run("verify", *table, "other.txt", "--lam", 0.05)[0] == 1
+
+    lasso2 = reference("prostate_lasso2")[2]
+    result = json.loads(run("compare", *table, "--fraction", lasso2["relative_bound"], "--json")[1])
+    assert_close(result["w"], lasso2["coef"])
