@@ -28,7 +28,8 @@ if __name__ == "__main__":
         reduced = time.perf_counter()
         path = model.path()
         print(
-            f"generating and reducing: {reduced - start:.0f} s; path: {time.perf_counter() - reduced:.2f} s"
+            f"generating and reducing: {reduced - start:.0f} s; "
+            f"path: {time.perf_counter() - reduced:.2f} s"
         )
         print(f"peak memory of a worker: {max(client.run(peak_gigabytes).values()):.2f} GB")
         print(f"largest error at the last level: {np.abs(path.ws[-1] - truth).max():.4f}")

@@ -1,6 +1,7 @@
 """The array types of the package, and a few operations that serve dense and sparse alike."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -65,3 +66,11 @@ def square_root(matrix: Matrix) -> Sparse:
     values, vectors = np.linalg.eigh(dense(matrix[used][:, used]) / np.outer(scale, scale))
     kept = values > len(used) * EPS
     return sparse.csr_array((vectors[:, kept] * np.sqrt(values[kept])).T) @ root
+
+
+def triangular_factor(blocks: Iterable[Array]) -> Array:
+    """The R of the QR factorisation of the stacked blocks, holding one block at a time."""
+    stack: list[Array] = []
+    for block in blocks:
+        stack = [np.asarray(np.linalg.qr(np.vstack([*stack, block]), mode="r"))]
+    return stack[0]

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvxreg import inputs
-from cvxreg.arrays import Array
+from cvxreg.arrays import Array, triangular_factor
 from cvxreg.errors import InputError
-from cvxreg.solvers.tikhonov.system import triangular_factor
 
 MOST_COLUMNS = 5000
 _ROWS_AT_ONCE = 4096

@@ -80,7 +80,7 @@ class Model:
         return self._stated[1]
 
     def __getitem__(self, names: str | list[str]) -> cp.Expression:
-        """The entries of `w` for a column name or a list of them, to use in constraints and terms."""
+        """The entries of `w` for a column name or a list of them, for constraints and terms."""
         known = self._base.coefficient_names
         if isinstance(names, list | tuple):
             return self.w[[frames.position(known, name, "model[…]") for name in names]]

@@ -67,6 +67,7 @@ def test_every_spelling_gives_the_clean_table(tmp_path, text):
         ("a;y\n1,234;2\n3;4\n", "line 2, column 'a': '1,234' may have a decimal mark"),
         ("a;y\n1.234;2,5\n", "line 2, column 'a': '1.234' does not use"),
         (CLEAN.replace("y", "z"), "no header with the column 'y'"),
+        ("a,y\n7,5,2\n3,25,4\n", "line 2, column 3"),
         ("a,y\n", "no rows"),
     ],
 )

@@ -27,31 +27,62 @@ def read_table(path: Path, target: str, decimal: str | None) -> Dataset:
     header, rows = lines[start], lines[start + 1 :]
     if not rows:
         raise InputError(f"{path} has no rows below its header on line {header.number}. Add some.")
-    names = _trimmed(header.cells)
-    if all(len(_trimmed(row.cells)) == len(names) + 1 for row in rows):
-        # R leaves the header a cell short when it writes row names. So does a lost name.
-        if len({row.cells[0] for row in rows}) == len(rows) and not any(
-            c in row.cells[0] for row in rows for c in ".," if is_number(row.cells[0])
-        ):
-            names = ["", *names]
+    names = _column_names(path, header, rows, delimiter)
     first = int(names[0] in _ROW_NAMES)
-    for position, name in enumerate(names[first:], start=first):
-        if not name or name in names[:position]:
-            problem = f"the name {name!r} appears twice" if name else "the name is missing"
-            raise InputError(
-                f"{path}, line {header.number}, column {position + 1}: {problem}. Give it its own."
-            )
-    for row in rows:
-        if len(_trimmed(row.cells)) > len(names):
-            raise InputError(
-                f"{path}, line {row.number}, column {len(names) + 1}: there are more cells than the "
-                f"{len(names)} names on line {header.number}. Check for a stray {delimiter!r}."
-            )
     filled = [Line(row.number, (row.cells + [""] * len(names))[first : len(names)]) for row in rows]
     names = names[first:]
     table, response = numbers(path, filled, names, delimiter, decimal), _target(path, names, target)
     columns = tuple(name for position, name in enumerate(names) if position != response)
     return Dataset(path.name, np.delete(table, response, axis=1), table[:, response], columns)
+
+
+def _column_names(path: Path, header: Line, rows: list[Line], delimiter: str) -> list[str]:
+    names = _trimmed(header.cells)
+    # R leaves the header a cell short when it writes row names, which are words or count from 1.
+    is_short = all(len(_trimmed(row.cells)) == len(names) + 1 for row in rows)
+    if is_short and (_count_up(rows) or not any(is_number(row.cells[0]) for row in rows)):
+        names = ["", *names]
+    for position, name in enumerate(names):
+        if position and (not name or name in names[:position]):
+            problem = f"the name {name!r} appears twice" if name else "the name is missing"
+            raise InputError(
+                f"{path}, line {header.number}, column {position + 1}: {problem}. "
+                "Give it its own, or remove the column."
+            )
+    for row in rows:
+        if len(_trimmed(row.cells)) > len(names):
+            raise InputError(
+                f"{path}, line {row.number}, column {len(names) + 1}: there are more cells than "
+                f"the {len(names)} names on line {header.number}. Check for a stray {delimiter!r}."
+            )
+    return names
+
+
+def _count_up(lines: list[Line]) -> bool:
+    return all(line.cells[0] == str(i) for i, line in enumerate(lines, start=1))
+
+
+def _one_value_a_line(path: Path, lines: list[Line], columns: tuple[str, ...]) -> list[Line]:
+    """Any layout of coefficients as lines of a value, or of a name and a value."""
+    known = {name.casefold() for name in (*columns, *_INTERCEPT)}
+    if len(lines) == 1 and all(map(is_number, lines[0].cells)):
+        return [Line(lines[0].number, [cell]) for cell in lines[0].cells]
+    if len(lines) == 2 and len(lines[0].cells) == len(lines[1].cells):
+        pairs = [list(pair) for pair in zip(lines[0].cells, lines[1].cells, strict=True) if pair[0]]
+        if all(name.casefold() in known for name, _ in pairs):
+            return [Line(lines[1].number, pair) for pair in pairs]
+    for line in lines:
+        if line.cells[-1] == ".":  # how R prints the zeros of a sparse matrix
+            line.cells[-1] = "0"
+    if lines and not is_number(lines[0].cells[-1]) and lines[0].cells[0].casefold() not in known:
+        lines = lines[1:]  # a header
+    for line in lines:
+        if len(line.cells) != len(lines[0].cells) or len(line.cells) > 2:
+            raise InputError(
+                f"{path}, line {line.number}: there are {len(line.cells)} cells. "
+                "Write one value a line, all with their names or none."
+            )
+    return lines
 
 
 def read_coefficients(
@@ -61,47 +92,16 @@ def read_coefficients(
     text = read_text(path)
     delimiter = next((d for d in DELIMITERS[:2] if d in text), ";" if decimal == "," else ",")
     lines = [Line(line.number, _trimmed(line.cells)) for line in split(path, text, delimiter)]
-    if (
-        len(lines) == 2
-        and len(lines[0].cells) == len(lines[1].cells)
-        and not any(map(is_number, lines[0].cells))
-        and all(map(is_number, lines[1].cells[1:]))
-        and lines[0].cells[-1].casefold() in {*map(str.casefold, columns), *_INTERCEPT}
-    ):
-        lines = [
-            Line(lines[1].number, [name, value])
-            for name, value in zip(lines[0].cells, lines[1].cells, strict=True)
-            if name
-        ]
-    elif len(lines) == 1 and all(map(is_number, lines[0].cells)):
-        lines = [Line(lines[0].number, [cell]) for cell in lines[0].cells]
-    # R prints the zeros of a sparse matrix as dots.
-    lines = [
-        Line(line.number, [*line.cells[:-1], "0" if line.cells[-1] == "." else line.cells[-1]])
-        for line in lines
-    ]
-    known = {name.casefold() for name in (*columns, *_INTERCEPT)}
-    while (
-        lines
-        and not is_number(lines[0].cells[-1])
-        and (len(lines[0].cells) == 1 or lines[0].cells[0].casefold() not in known)
-    ):
-        lines = lines[1:]  # a title or a header
-    for line in lines:
-        if len(line.cells) != len(lines[0].cells) or len(line.cells) > 2:
-            raise InputError(
-                f"{path}, line {line.number}: write one value a line, each with its name or none with one."
-            )
+    lines = _one_value_a_line(path, lines, columns)
     values = numbers(
         path, [Line(line.number, line.cells[-1:]) for line in lines], ["value"], delimiter, decimal
     ).ravel()
-    labels = [line.cells[0] for line in lines if len(line.cells) == 2]
-    if labels and labels != [str(i + 1) for i in range(len(lines))]:
+    if lines and len(lines[0].cells) == 2 and not _count_up(lines):
         return _by_name(path, lines, values, columns)
     if len(values) != len(columns):
         raise InputError(
-            f"{path} has {len(values)} values but the data have {len(columns)} columns. Give one for "
-            "each; to give an intercept too, write lines of name and value, with '(Intercept)'."
+            f"{path} has {len(values)} values but the data have {len(columns)} columns. "
+            "Give one for each; for an intercept too, write names and values, with '(Intercept)'."
         )
     return values, None
 
@@ -119,7 +119,8 @@ def _by_name(
         name = matches[0] if len(matches) == 1 else None
         if name in found or (name is None and label.casefold() not in _INTERCEPT):
             raise InputError(
-                f"{path}, line {line.number}, column 1: {label!r} is repeated, or is no column of the data. Correct it."
+                f"{path}, line {line.number}, column 1: "
+                f"{label!r} is repeated, or is no column of the data. Correct it."
             )
         found[name] = value
     if missing := [name for name in columns if name not in found]:

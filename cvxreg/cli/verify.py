@@ -53,6 +53,7 @@ def verify(
         )
     else:
         print(
-            f"{len(data.y)} rows, {len(data.columns)} columns, cvxreg's lam = {level:.10g}\n{certificate}"
+            f"{len(data.y)} rows, {len(data.columns)} columns, "
+            f"cvxreg's lam = {level:.10g}\n{certificate}"
         )
     raise Exit(0 if certificate.ok else 1)

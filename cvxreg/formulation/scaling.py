@@ -7,6 +7,7 @@ from scipy import sparse
 
 from cvxreg.arrays import Array, Matrix, dense, norm, reciprocal, scale_rows, widen
 from cvxreg.formulation.functions import Interval, Squares
+from cvxreg.formulation.functions.cones import SecondOrderCone
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
 from cvxreg.formulation.term import Term
 
@@ -114,6 +115,11 @@ class Scaled:
         if position != LOSS and term.matrix is None and term.offset is None:
             rows = self.columns[self.columns < term.width]
             function, offset, matrix = function.subset(rows), offset[rows], matrix[rows]
+        elif isinstance(function, SecondOrderCone) and function.size == term.rows:
+            # A norm of w has no use for the rows of the columns left out.
+            rows = np.flatnonzero((np.diff(matrix.indptr) > 0) | (offset != 0) | (rows < 2))
+            function = SecondOrderCone(function.weights[rows], len(rows))
+            offset, matrix = offset[rows], matrix[rows]
         if position == LOSS:
             sizes = np.full(term.rows, size / math.sqrt(term.total_weight / term.rows))
             offset = offset - term.target_mean if term.intercept else offset

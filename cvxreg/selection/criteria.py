@@ -52,7 +52,7 @@ def by_support(
 
 
 def _can_estimate_noise(problem: Problem, dofs: Array, noise: float | None) -> Array:
-    """n·log(loss/n) falls without limit towards interpolation, so the search stops halfway there."""
+    """n·log(loss/n) falls without limit towards interpolation, so the search stops halfway."""
     n = observations(problem)
     is_safe = noise is not None or problem.width + problem.loss.intercept < n
     return np.asarray(is_safe | (dofs <= max(n / 2, dofs.min())))

@@ -67,7 +67,9 @@ def _cause(
     if certificate.verdict == "violated":
         miss = f"It breaks a constraint by a relative {certificate.violation:.1e}"
     else:
-        miss = f"Its objective is {certificate.gap:.3g} above an optimum of {certificate.lower_bound:.6g}"
+        miss = (
+            f"Its objective is {certificate.gap:.3g} above {certificate.lower_bound:.6g}, the least"
+        )
     return (
         "not_converged",
         f"{miss}. It has probably not converged.",

@@ -1,14 +1,14 @@
 """The matrices of a Tikhonov problem, and what a factorisation of them has to offer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 from scipy import linalg
 
-from cvxreg.arrays import Array, Sparse, reciprocal
+from cvxreg.arrays import Array, Sparse, reciprocal, triangular_factor
 from cvxreg.formulation.term import Term
 from cvxreg.solvers.design import LeastSquares
 from cvxreg.solvers.tikhonov.whitening import Whitening
@@ -72,11 +72,3 @@ def cholesky(matrix: Array, least_rcond: float) -> Array:
     if not linalg.lapack.dpocon(factor, np.abs(scaled).sum(axis=0).max())[0] >= least_rcond:
         raise np.linalg.LinAlgError
     return np.asarray(factor * scales)
-
-
-def triangular_factor(blocks: Iterable[Array]) -> Array:
-    """The R of the QR factorisation of the stacked blocks, holding one block at a time."""
-    stack: list[Array] = []
-    for block in blocks:
-        stack = [np.asarray(np.linalg.qr(np.vstack([*stack, block]), mode="r"))]
-    return stack[0]
