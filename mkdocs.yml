@@ -1,5 +1,4 @@
 site_name: cvxreg
-theme: readthedocs
 plugins:
   - search
   - mkdocstrings:
