@@ -1,7 +1,9 @@
 import json
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
+import cvxpy as cp
 import numpy as np
 from hypothesis import strategies as st
 
@@ -45,6 +47,9 @@ def assert_close(actual, expected, tolerance=1e-8):
 
 
 def clarabel(problem):
-    """The optimal value by CVXPY alone, at tight tolerances."""
+    """The optimal value by CVXPY alone, at the tightest tolerance at which Clarabel finishes."""
     with warnings.catch_warnings(action="ignore"):
-        return problem.solve("CLARABEL", tol_gap_abs=1e-11, tol_gap_rel=1e-11, tol_feas=1e-11)
+        for tol in (1e-11, 1e-10, 1e-9):
+            with suppress(cp.SolverError):
+                return problem.solve("CLARABEL", tol_gap_abs=tol, tol_gap_rel=tol, tol_feas=tol)
+        return problem.solve("CLARABEL", tol_gap_abs=1e-8, tol_gap_rel=1e-8, tol_feas=1e-8)

@@ -42,7 +42,7 @@ class Law:
 
         A fixed cost plus a power of k looks exponential until the fixed cost is left behind.
         """
-        return bool(self.values[-1] > 30 * self.values[0])
+        return bool(self.values[-1] > 100 * self.values[0])
 
     def predict(self, k: float) -> tuple[float, float, float]:
         """The value at k, and the interval for it if the law goes on holding."""

@@ -29,7 +29,7 @@ def write_report(study: Study, folder: Path, title: str) -> Path:
     body = [f"<h1>{escape(title)}</h1>", study._repr_html_()]
     body.append(
         "<p>Each law is the better fit on the upper half of the sizes, with its 95% interval. "
-        "A time gets a law only if it rises thirtyfold there; below that, fixed costs hide it.</p>"
+        "A time gets a law only if it rises 100-fold there; below that, fixed costs hide it.</p>"
     )
     for number, scenario in enumerate(study.settings.scenarios):
         body += _scenario(study, scenario, folder, f"_{number + 1}" if number else "")
