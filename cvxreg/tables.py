@@ -3,9 +3,11 @@
 import html
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
-from typing import ClassVar
+from typing import ClassVar, TypeVar
+
+Entry = TypeVar("Entry")
 
 
 class Table(ABC):
@@ -24,6 +26,22 @@ class Table(ABC):
 
     def _repr_html_(self) -> str:
         return html_table(list(self.headings), self.cells())
+
+
+class KeyedTable(Table, Mapping[str, Entry]):
+    """A table with a row for each entry, which can be looked up by name."""
+
+    def __init__(self, entries: Mapping[str, Entry]) -> None:
+        self._entries = dict(entries)
+
+    def __getitem__(self, name: str) -> Entry:
+        return self._entries[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
 
 
 def html_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

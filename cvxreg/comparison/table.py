@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 from cvxreg.comparison.run import Run
 from cvxreg.solution import Solution
-from cvxreg.tables import Table, as_spreadsheet_text, byte_size, duration
+from cvxreg.tables import KeyedTable, as_spreadsheet_text, byte_size, duration
 
 _FIELDS = (
     "method",
@@ -31,7 +31,7 @@ _FIELDS = (
 )
 
 
-class Comparison(Table, Mapping[str, Run]):
+class Comparison(KeyedTable[Run]):
     """The runs by method name. `solution` is the certified answer, for reference."""
 
     headings: ClassVar = {
@@ -46,16 +46,8 @@ class Comparison(Table, Mapping[str, Run]):
     }
 
     def __init__(self, runs: Mapping[str, Run], solution: Solution, t: float) -> None:
-        self._runs, self.solution, self.t = dict(runs), solution, t
-
-    def __getitem__(self, method: str) -> Run:
-        return self._runs[method]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._runs)
-
-    def __len__(self) -> int:
-        return len(self._runs)
+        super().__init__(runs)
+        self.solution, self.t = solution, t
 
     def records(self) -> list[dict[str, Any]]:
         """One dict of plain values for each run."""

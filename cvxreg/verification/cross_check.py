@@ -1,7 +1,7 @@
 """Every CVXPY solver, raw, beside our own answer: what each claims, and what is so."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -13,7 +13,7 @@ from cvxreg.certificate import SOLVE_TOL, Certificate
 from cvxreg.errors import CvxregError
 from cvxreg.formulation.problem import Problem
 from cvxreg.solvers import route
-from cvxreg.tables import Table, duration
+from cvxreg.tables import KeyedTable, duration
 from cvxreg.verification import judge
 from cvxreg.verification.answers import judge_answer
 
@@ -42,7 +42,7 @@ class Check:
         return None if self.w is None else int(np.sum(self.w == 0))
 
 
-class CrossCheck(Table, Mapping[str, Check]):
+class CrossCheck(KeyedTable[Check]):
     """The checks by solver name; ours is "cvxreg"."""
 
     headings: ClassVar = {
@@ -53,18 +53,6 @@ class CrossCheck(Table, Mapping[str, Check]):
         "zeros": ">",
         "time": ">",
     }
-
-    def __init__(self, checks: Sequence[Check]) -> None:
-        self._checks = {check.solver: check for check in checks}
-
-    def __getitem__(self, solver: str) -> Check:
-        return self._checks[solver]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._checks)
-
-    def __len__(self) -> int:
-        return len(self._checks)
 
     def cells(self) -> Iterator[Sequence[str]]:
         for check in self.values():
@@ -103,7 +91,7 @@ def cross_check(
         status, values = _run_raw(stated, solver)
         w, b = (values.get(getattr(variable, "id", -1)) for variable in variables)
         checks.append(judged(solver, status, start, w, 0.0 if b is None else float(np.sum(b))))
-    return CrossCheck(checks)
+    return CrossCheck({check.solver: check for check in checks})
 
 
 def _run_raw(stated: cp.Problem, solver: str) -> tuple[str, dict[int, Array]]:
