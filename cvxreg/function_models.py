@@ -5,21 +5,21 @@ repeated observations. Levels, `sample_weight`, `intercept` and `loss` are as fo
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 
 from cvxreg import frames, inputs
-from cvxreg.arrays import Array
 from cvxreg.builders import Arguments, Options
 from cvxreg.errors import InputError
-from cvxreg.formulation.functions import Squares
+from cvxreg.formulation.functions import Interval, Squares
 from cvxreg.formulation.problem import Problem
 from cvxreg.formulation.term import Term
 from cvxreg.model import Model
 from cvxreg.spaces import radial
 from cvxreg.spaces.base import Space, locations
-from cvxreg.spaces.state_space import StateSpace
+from cvxreg.spaces.line import Line
 
 HIGHEST_ORDER = 8
 
@@ -32,7 +32,8 @@ def smoothing_spline(
     On a line this takes O(n), and order={1: a, 2: b} means ∫ a·F'² + b·F''² over the whole line.
     In several dimensions it is the thin-plate spline.
     """
-    nodes, members = _nodes(x, y, options)
+    rows = _Rows(x, y, options)
+    nodes = rows.nodes
     given = order if isinstance(order, Mapping) else {order: 1.0}
     orders = {
         inputs.count("order", j, 0): inputs.number(f"order[{j}]", a) for j, a in given.items()
@@ -44,15 +45,14 @@ def smoothing_spline(
         if len(orders) > 1:
             raise InputError("Orders can be combined in one dimension only. Pass a single order.")
         radial.require_small(nodes)
-        return _model(radial.thin_plate(nodes, m, orders[m]), members, x, y, options)
+        return rows.model(radial.thin_plate(nodes, m, orders[m]))
     if len(nodes) < max(m, 2):
         raise InputError(
             f"x has {len(nodes)} distinct values. Order {m} needs {max(m, 2)} or more."
         )
-    from cvxreg.spaces.bspline import BSplines
-
-    space = BSplines(nodes, m, orders[m]) if len(orders) == 1 else StateSpace(nodes, orders)
-    return _model(space, members, x, y, options)
+    line = Line(nodes, orders)
+    line.datum = rows.offset() if line.free else 0.0
+    return rows.model(line)
 
 
 def regularization_network(
@@ -69,33 +69,44 @@ def regularization_network(
     kernel: "gaussian", exp(−r²/(2·scale²)); or "matern", with smoothness `nu` (0.5, 1.5, …).
     scale: by default the median distance between the distinct locations.
     """
-    nodes, members = _nodes(x, y, options)
-    radial.require_small(nodes)
-    return _model(radial.network(nodes, kernel, scale, nu), members, x, y, options)
+    rows = _Rows(x, y, options)
+    radial.require_small(rows.nodes)
+    return rows.model(radial.network(rows.nodes, kernel, scale, nu))
 
 
-def _nodes(x: Any, y: Any, options: Mapping[str, Any]) -> tuple[Array, Array]:
-    """The distinct locations, and the position among them of each row."""
-    for name in ("standardize", "penalty_weight", "prior", "names"):
-        if name in options:
-            raise InputError(f"{name} has no meaning for a function. Leave it out.")
-    frames.require_same_rows(x=x, y=y, sample_weight=options.get("sample_weight"))
-    points, rows = locations(x), Arguments(None, y, options).width
-    if len(points) != rows:
-        raise InputError(
-            f"y has {rows} rows but x has {len(points)}. Pass one response for each x."
+class _Rows:
+    """The checked data. `nodes` are the distinct locations, and each row is at one of them."""
+
+    def __init__(self, x: Any, y: Any, options: Mapping[str, Any]) -> None:
+        for name in ("standardize", "penalty_weight", "prior", "names"):
+            if name in options:
+                raise InputError(f"{name} has no meaning for a function. Leave it out.")
+        frames.require_same_rows(x=x, y=y, sample_weight=options.get("sample_weight"))
+        points, arguments = locations(x), Arguments(None, y, options)
+        self._loss, self._level, self._names = (
+            arguments.loss,
+            arguments.level,
+            frames.column_names(x),
         )
-    nodes, members = np.unique(points, axis=0 if points.ndim > 1 else None, return_inverse=True)
-    nodes.flags.writeable = False
-    return nodes, members.ravel()
+        if len(points) != self._loss.rows:
+            raise InputError(
+                f"y has {self._loss.rows} rows but x has {len(points)}. "
+                "Pass one response for each x."
+            )
+        axis = 0 if points.ndim > 1 else None
+        self.nodes, members = np.unique(points, axis=axis, return_inverse=True)
+        self.nodes.flags.writeable, self._members = False, members.ravel()
 
+    def offset(self) -> float:
+        """The middle of y if that dwarfs its range, in which case subtracting it is exact."""
+        low, high = self._loss.target.min(), self._loss.target.max()
+        return float(low + high) / 2 if abs(low) > 10 * (high - low) else 0.0
 
-def _model(space: Space, members: Array, x: Any, y: Any, options: Mapping[str, Any]) -> Model:
-    arguments = Arguments(space.values[members], y, options)
-    problem = Problem(
-        arguments.loss,
-        Term(Squares(space.weights), space.root),
-        space=space,
-        names=frames.column_names(x),
-    )
-    return Model(problem, arguments.level)
+    def model(self, space: Space) -> Model:
+        loss = replace(self._loss, matrix=space.values[self._members])
+        if space.datum:
+            loss = replace(loss, offset=loss.target - space.datum)
+        ties = space.ties
+        extras = () if ties is None else (Term(Interval.zero(np.ones(ties.shape[0])), ties),)
+        penalty = Term(Squares(space.weights))
+        return Model(Problem(loss, penalty, extras, space=space, names=self._names), self._level)

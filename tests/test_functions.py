@@ -132,7 +132,7 @@ def test_many_uneven_points_and_a_monotone_fit():
     y = x + 0.1 * np.sin(12 * x) + 0.1 * np.random.default_rng(3).standard_normal(20_000)
     model = cr.smoothing_spline(x, y)
     selection = model.select("gcv")
-    assert (selection.solution.method, selection.at_end) == ("banded", False)
+    assert (selection.solution.method, selection.at_end) == ("spline", False)
     assert np.abs(selection.solution.predict(x) - x - 0.1 * np.sin(12 * x)).max() < 0.02
     small = cr.smoothing_spline(x[:2000], y[:2000], lam=selection.lam)
     assert np.diff(small.subject_to(cp.diff(small.w) >= 0).solve().w).min() > -1e-12

@@ -20,7 +20,7 @@ def violation(point: Point) -> float:
             continue
         nearest = term.function.project(s)
         distance = np.abs(s - nearest)
-        if not distance.any():
+        if (distance <= point.noises[position] * (term.matrix is not None)).all():
             continue
         rounding = 4 * EPS * _row_sizes(term, point, point.sizes, nearest)
         if position == PENALTY:

@@ -109,6 +109,11 @@ class Problem:
         )
         return Problem(self.loss, self.penalty, self.extras, Level(form, value), *rest)
 
+    def bare(self, loss: Term) -> "Problem":
+        """This penalty beside another loss, with no extras but a space's ties, which come first."""
+        has_ties = self.space is not None and self.space.ties is not None
+        return Problem(loss, self.penalty, self.extras[:has_ties], space=self.space)
+
     @property
     def coefficient_names(self) -> tuple[str, ...] | None:
         return self.names if self.space is None else None
@@ -116,7 +121,9 @@ class Problem:
     def shown(self, w: Array) -> Array:
         """What the user calls w, for the variables or a stack of them."""
         own = w[..., : self.loss.width]
-        return own if self.space is None else np.asarray((self.space.values @ own.T).T)
+        if self.space is None:
+            return own
+        return np.asarray((self.space.values @ own.T).T + self.space.datum)
 
     def weights(self, lam: float) -> list[float]:
         """Each term's weight in the Lagrangian."""

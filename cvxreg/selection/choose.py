@@ -1,6 +1,7 @@
 """Which criteria apply to a problem, and the choice by one of them."""
 
 import numbers
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from cvxreg.selection import criteria, folds
 from cvxreg.selection.cross_validation import cross_validate
 from cvxreg.selection.path import default_grid
 from cvxreg.selection.result import Choice
-from cvxreg.selection.smoothers import smoother
+from cvxreg.selection.smoothers import Smoother, smoother
 from cvxreg.solvers.engines import pick_engine
 from cvxreg.solvers.levels import Rebuilding
 from cvxreg.solvers.structure import is_staircase
@@ -33,8 +34,7 @@ _CV_DEFAULTS: dict[str, Any] = {
 class Chooser:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem = problem.at("lam", 0.0)
-        is_quadratic = all(type(term.function) is Squares for term in problem.terms)
-        self.smoother = smoother(problem) if is_quadratic else None
+        self.smoother = smoother(problem)
         self.engine = None if self.smoother is None else self.smoother.engine
         self.counts_support = (
             type(problem.penalty.function) is Absolute
@@ -112,13 +112,11 @@ class Chooser:
         # Where each level is a solve from scratch, fewer must do.
         engine = pick_engine(problem, SOLVE_TOL)
         count = 30 if engine is None or isinstance(engine, Rebuilding) else 100
-        if problem.penalty.function.sparsifies or problem.loss.offset is None:
+        if problem.penalty.function.sparsifies or (
+            problem.loss.offset is None and not problem.space
+        ):
             return np.array(default_grid(problem, count))
-        # The range in which the bare least-squares smoother changes.
-        bare = Problem(problem.loss, problem.penalty).with_function(
-            0, Squares(problem.loss.function.weights)
-        )
-        ends = (self.smoother or smoother(bare)).grid()
+        ends = (self.smoother or _bare_smoother(problem)).grid()
         return np.geomspace(ends[0], ends[-1], count)
 
     def _check(self, criterion: str, noise: float | None, options: dict[str, Any]) -> None:
@@ -144,3 +142,13 @@ class Chooser:
             raise InputError(
                 f"n_jobs is {n_jobs!r}. Pass a number of threads, or -1 for all cores."
             )
+
+
+def _bare_smoother(problem: Problem) -> Smoother:
+    """Of the least squares with nothing added, whose range of lam stands in for the problem's."""
+    loss = replace(problem.loss, function=Squares(problem.loss.function.weights))
+    if problem.space is not None:
+        loss = replace(loss, intercept=False)
+    found = smoother(problem.bare(loss))
+    assert found is not None
+    return found

@@ -4,14 +4,13 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from numpy.polynomial import Chebyshev
 
 from cvxreg.arrays import Array
 from cvxreg.certificate import SOLVE_TOL
 from cvxreg.errors import InfeasibleError, InputError
 from cvxreg.formulation.functions import Logistic
 from cvxreg.formulation.problem import Problem
-from cvxreg.progress import with_progress
 from cvxreg.selection.path import coefficient_path
 from cvxreg.selection.result import Choice
 from cvxreg.selection.smoothers import Smoother, observations
@@ -83,8 +82,6 @@ def corner(smoother: Smoother, lams: Array | None) -> Choice:
         return np.where(speeds > 1e-3, turning / (slopes + 1 / slopes) / speeds, 0.0)
 
     grid = smoother.grid() if lams is None else lams
-    for lam in with_progress(grid, len(grid), "L-curve"):
-        score(np.array([lam]))
     choice = _least(grid, score, refine=lams is None and smoother.has_trace)
     residuals, sizes = np.exp(logs(choice.lams))
     return choice._replace(curve=(residuals, sizes))
@@ -129,16 +126,25 @@ def _least(lams: Array, score: Callable[[Array], Array], refine: bool = False) -
         left, middle, right = scores[:-2], scores[1:-1], scores[2:]
         could_win = 2 * middle - np.maximum(left, right) <= scores.min()
         dips = 1 + np.flatnonzero((middle <= left) & (middle < right) & could_win)
-        found = [
-            minimize_scalar(
-                lambda x: score(np.exp([x]))[0],
-                bounds=np.log(lams[[i + 1, i - 1]]),
-                options={"xatol": 1e-5},
-            )
-            for i in dips[np.argsort(scores[dips])[:5]]
-        ]
-        at_end = at_end and all(result.fun >= scores.min() for result in found)
-        lams = np.append(lams, [math.exp(result.x) for result in found])
-        scores = np.append(scores, [result.fun for result in found])[np.argsort(-lams)]
+        found = np.array(
+            [_bottom(score, *lams[[i + 1, i - 1]]) for i in dips[np.argsort(scores[dips])[:5]]]
+        )
+        bottoms = score(found) if dips.size else found
+        at_end = at_end and bool((bottoms >= scores.min()).all())
+        lams = np.append(lams, found)
+        scores = np.append(scores, bottoms)[np.argsort(-lams)]
         lams = -np.sort(-lams)
     return Choice(float(lams[np.argmin(scores)]), lams, scores, at_end=at_end)
+
+
+def _bottom(score: Callable[[Array], Array], low: float, high: float) -> float:
+    """Scores are analytic in log lam, so one batch of them gives a polynomial that is as good."""
+    ends = np.log([low, high])
+    for _ in range(4):
+        curve = Chebyshev.interpolate(lambda x: score(np.exp(x)), 11, ends)
+        places = np.append(curve.deriv().trim().roots().real, ends).clip(*ends)
+        best = places[np.argmin(curve(places))]
+        if np.abs(curve.coef[-2:]).max() <= 1e-5 * np.abs(curve.coef[1:]).max():
+            break
+        ends = (best + np.ptp(ends) * np.array([-0.15, 0.15])).clip(*ends)
+    return math.exp(best)

@@ -16,6 +16,8 @@ from cvxreg.arrays import Array, Sparse
 from cvxreg.solvers.jit import kernel
 
 WIDEST_BAND = 48
+# The weight of a row that is to hold exactly, relative to the others: far beyond rounding.
+PINNED = 1e80
 
 
 def bandwidth(matrix: Sparse) -> int:
@@ -109,7 +111,7 @@ def _rotate(
         weight, target = weights[i], targets[i]
         for c in range(width):
             row[c] = windows[i, c]
-        for shift in range(width):
+        for shift in range(min(width, len(band) - starts[i])):
             j, lead = starts[i] + shift, row[shift]
             if weight == 0:
                 break

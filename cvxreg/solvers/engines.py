@@ -3,6 +3,8 @@
 from cvxreg.formulation.functions import Absolute, Interval, Squares
 from cvxreg.formulation.problem import Candidate, Problem
 from cvxreg.solvers.levels import Engine, Rebuilding
+from cvxreg.solvers.structure import is_free_spline
+from cvxreg.spaces.line import Line
 
 # Variables that no L1 term holds at 0 all enter a dense factor, so there is a limit to them.
 _MOST_FREE_VARIABLES = 3000
@@ -15,6 +17,8 @@ def pick_engine(problem: Problem, tol: float, one_level: bool = True) -> Engine 
         return None
     if not kinds <= {Squares, Absolute, Interval}:
         return None
+    if isinstance(problem.space, Line):
+        return _spline_engine(problem)
     one_level = one_level and problem.level.form == "lam"
     if problem.level.form == "residual" and not all(term.is_constraint for term in problem.extras):
         # The fixed terms move with lam.
@@ -42,6 +46,16 @@ def pick_engine(problem: Problem, tol: float, one_level: bool = True) -> Engine 
 def precision(tol: float) -> float:
     """The share by which an iterative inner solver may miss, well within the gap asked for."""
     return min(tol, 1e-6) / 10
+
+
+def _spline_engine(problem: Problem) -> Engine | None:
+    from cvxreg.solvers.spline import engine, interior
+
+    if is_free_spline(problem):
+        return engine.SplineEngine(problem)
+    if is_free_spline(problem.bare(problem.loss)) and interior.suits(problem):
+        return interior.InteriorEngine(problem)
+    return None
 
 
 def _rebuilding(problem: Problem, tol: float) -> Engine | None:

@@ -19,3 +19,8 @@ def kernel(function: Kernel) -> Kernel:
         return cast(Kernel, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # no cache folder is writable
         return cast(Kernel, numba.njit(**_OPTIONS)(function))
+
+
+def inlined(function: Kernel) -> Kernel:
+    """A helper that becomes part of each kernel that calls it."""
+    return cast(Kernel, numba.njit(forceinline=True, **_OPTIONS)(function))

@@ -11,15 +11,17 @@ from cvxreg.errors import InputError
 
 
 class Space(ABC):
-    """Functions F with coefficients β: F(nodes) = values @ β, and ‖DF‖² = Σ weights·(root @ β)².
+    """Functions F with coefficients β: F(nodes) = datum + values @ β, ‖DF‖² = Σ weights·β².
 
-    A root of None is the identity. `nodes` is (N,) in one dimension, else (N, d).
+    If there are `ties`, only the β with ties @ β = 0 stand for a function.
+    `nodes` is (N,) in one dimension, else (N, d).
     """
 
     nodes: Array
     values: Matrix
-    root: Sparse | None
     weights: Array
+    ties: Sparse | None = None
+    datum = 0.0
 
     def predict(self, coefficients: Array, x: Any, derivative: int) -> Array:
         points, derivative = locations(x), inputs.count("derivative", derivative, 0)
@@ -30,7 +32,7 @@ class Space(ABC):
             )
         if derivative and points.ndim > 1:
             raise InputError("Derivatives are given in one dimension only. Pass derivative=0.")
-        return self.evaluate(coefficients, points, derivative)
+        return self.evaluate(coefficients, points, derivative) + (0.0 if derivative else self.datum)
 
     @abstractmethod
     def evaluate(self, coefficients: Array, x: Array, derivative: int) -> Array: ...

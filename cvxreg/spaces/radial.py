@@ -48,7 +48,7 @@ class Radial(Space):
             vectors = rest @ vectors
         kept = sizes > 4 * EPS * sizes.max(initial=0)
         vectors, roots = vectors[:, kept], np.sqrt(sizes[kept])
-        self.values, self.root = np.hstack([free, vectors * roots]), None
+        self.values = np.hstack([free, vectors * roots])
         self.weights = np.repeat([0.0, 1.0], [free.shape[1], len(roots)])
         self._sizes = np.append(np.full(free.shape[1], np.inf), sizes[kept])
 

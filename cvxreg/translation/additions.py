@@ -8,9 +8,10 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Array, Matrix
+from cvxreg.arrays import Array
 from cvxreg.formulation.problem import Candidate, Problem
 from cvxreg.formulation.term import Term
+from cvxreg.spaces.base import Space
 from cvxreg.translation.checks import has_attributes, require_values
 from cvxreg.translation.conic import ConicPart
 from cvxreg.translation.linear import LinearConstraints, is_linear
@@ -59,7 +60,7 @@ class Translation:
             constant += self._conic.constant
         if base.space is not None:
             own = len(base.extras)
-            extras[own:] = [_on_coefficients(term, base.space.values) for term in extras[own:]]
+            extras[own:] = [_on_coefficients(term, base.space) for term in extras[own:]]
         conic = self._conic is not None
         self.problem = replace(base, extras=tuple(extras), constant=constant, conic=conic)
 
@@ -81,11 +82,15 @@ class Translation:
         return values, duals
 
 
-def _on_coefficients(term: Term, values: Matrix) -> Term:
+def _on_coefficients(term: Term, space: Space) -> Term:
     """A term in a function's values at the nodes, as one in its coefficients."""
-    others = sparse.eye_array(term.width - values.shape[0])
-    lift = sparse.block_diag([values, others], format="csr")
-    return replace(term, matrix=sparse.csr_array(term.explicit @ lift).sorted_indices())
+    count = len(space.nodes)
+    lift = sparse.block_diag([space.values, sparse.eye_array(term.width - count)], format="csr")
+    at_datum = space.datum * (np.arange(term.width) < count)
+    matrix = sparse.csr_array(term.explicit @ lift).sorted_indices()
+    return replace(
+        term, matrix=matrix, offset=-term.image(at_datum) if space.datum else term.offset
+    )
 
 
 def _read_terms(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import cvxpy as cp
 
-from cvxreg.formulation.functions import Squares
+from cvxreg.formulation.functions import ConvexSet, Squares
 from cvxreg.formulation.problem import Problem
 from cvxreg.formulation.term import Term
 
@@ -27,10 +27,13 @@ def state(
     """The problem with the user's own terms and constraints; DCP, and DPP in the level."""
     if problem.space is not None:
         shown, w = w, cp.Variable(problem.loss.width, name="coefficients")
-        constraints = [*constraints, shown == problem.space.values @ w]
+        constraints = [*constraints, shown == problem.space.values @ w + problem.space.datum]
     loss, penalty, *fixed = (
         term.function.expression(affine(term, w, intercept)) for term in problem.terms
     )
+    for term in problem.extras:
+        if isinstance(term.function, ConvexSet):
+            constraints = [*constraints, *term.function.constraints(affine(term, w))]
     if problem.level.form == "lam":
         objective, bound = loss + level * penalty, []
     elif problem.level.form == "t":

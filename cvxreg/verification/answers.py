@@ -1,5 +1,6 @@
 """Somebody's answer, as coefficients and an intercept."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,8 @@ from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import Candidate, Problem
 from cvxreg.formulation.term import Term
 from cvxreg.verification import judge
+
+_TRACE = 1e-10
 
 
 def read_answer(problem: Problem, w: Any, intercept: Any) -> tuple[Array, float | None]:
@@ -55,10 +58,17 @@ def judge_answer(
     """
     if problem.space is None:
         return judge.verify(problem, rival, w, intercept, tol, exact), w
-    through = Term(Squares(np.ones(len(w))), problem.space.values, w)
-    coefficients = judge.reference(Problem(through, problem.penalty), tol).w
+    space = problem.space
+    through = Term(Squares(np.ones(len(w))), space.values, w - space.datum)
+    smoothest = problem.bare(through)
+    # Interpolation would charge for the rounding in w, so a trace of smoothing is tried first.
+    trace = _TRACE * rival.lam / problem.loss.function.weights.mean()
+    for lam in (trace, 0.0) if 0 < trace < math.inf else (0.0,):
+        coefficients = judge.reference(smoothest.at("lam", lam), tol).w
+        size = np.abs(through.target).max() or 1.0
+        if (miss := float(np.abs(through.image(coefficients)).max() / size)) <= tol:
+            break
     certificate = judge.verify(problem, rival, coefficients, intercept, tol)
-    miss = float(np.abs(w - problem.shown(coefficients)).max() / (np.abs(w).max() or 1.0))
     if miss > tol:  # the values are too rough for any function of a smooth kernel
         certificate = replace(certificate, verdict="violated", violation=miss)
     return certificate, coefficients

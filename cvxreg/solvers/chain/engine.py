@@ -21,8 +21,6 @@ from cvxreg.solvers.jit import kernel
 from cvxreg.solvers.levels import Engine, StalledError
 from cvxreg.solvers.structure import is_staircase
 
-# The weight of a pinned row, relative to the data: far beyond rounding, so it holds exactly.
-_PINNED = 1e80
 _ROUNDS = 3000
 _REFINEMENTS = 5
 
@@ -54,7 +52,7 @@ class ChainEngine(Engine):
         self.own = slice(len(self.targets) - kinked.rows, None)
         self.kinked_rows = self.rows.starts[self.own], self.rows.windows[self.own]
         self.pinned_weight = (
-            _PINNED * problem.loss.column_squares.max() / kinked.column_squares.max()
+            banded.PINNED * problem.loss.column_squares.max() / kinked.column_squares.max()
         )
         self.is_fused = len(terms) == 2 and _is_fused_lasso(problem)
         self.side = np.zeros(kinked.rows)
@@ -118,7 +116,7 @@ class ChainEngine(Engine):
         row_weights.append(self.pinned_weight * ((self.side == 0) & (low < high)))
         # A free row's linear term rides on a row of negligible weight with a far target.
         targets, slopes = self.targets.copy(), self._slopes(low, high)
-        light = self.pinned_weight / _PINNED**2
+        light = self.pinned_weight / banded.PINNED**2
         row_weights[-1] += light * (slopes != 0)
         targets[self.own] -= slopes / (2 * light)
         triangle = self.triangle = self.rows.factor(np.concatenate(row_weights), targets)

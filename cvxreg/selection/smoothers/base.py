@@ -1,0 +1,50 @@
+"""What the criteria need of a smoother."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from cvxreg.arrays import Array
+from cvxreg.formulation.problem import Problem
+from cvxreg.solvers.levels import Engine
+
+
+class Fits(NamedTuple):
+    """One entry for each lam. `held_out` is the leave-one-out sum of squares, if asked for."""
+
+    loss: Array
+    penalty: Array
+    dof: Array
+    held_out: Array
+
+
+class Smoother(ABC):
+    has_trace = True
+
+    def __init__(self, problem: Problem, engine: Engine) -> None:
+        self.problem, self.engine = problem, engine
+        self._known: dict[float, Array] = {}
+
+    def fits(self, lams: Array, held_out: bool = False) -> Fits:
+        levels, known = lams.tolist(), self._known
+        new = [lam for lam in levels if lam not in known or (held_out and np.isnan(known[lam][3]))]
+        if new:
+            known.update(zip(new, np.transpose(self._fit(np.array(new), held_out)), strict=True))
+        return Fits(*np.transpose([known[lam] for lam in levels]))
+
+    @abstractmethod
+    def _fit(self, lams: Array, held_out: bool) -> Fits: ...
+
+    @abstractmethod
+    def grid(self) -> Array:
+        """Descending levels, out to where the fit stops changing on either side."""
+
+
+def observations(problem: Problem) -> int:
+    return problem.reduced_from or int(np.count_nonzero(problem.loss.function.weights))
+
+
+def held_out_loss(residuals: Array, complements: Array) -> Array:
+    """Σ (residual/(1 − leverage))². A row that alone fixes a coefficient cannot be predicted."""
+    return np.asarray(((residuals / np.maximum(complements, 1e-14)) ** 2).sum(axis=-1))

@@ -1,0 +1,88 @@
+"""The smoothers of sparse problems, which factorise again at each lam."""
+
+import math
+
+import numpy as np
+
+from cvxreg.arrays import Array
+from cvxreg.progress import with_progress
+from cvxreg.selection.smoothers.base import Fits, Smoother, held_out_loss, observations
+from cvxreg.solvers import banded
+from cvxreg.solvers.levels import typical_lam
+from cvxreg.solvers.tikhonov.engine import TikhonovEngine
+from cvxreg.solvers.tikhonov.sparse import Banded
+
+_STEP = math.sqrt(10)
+
+
+class SolvingSmoother(Smoother):
+    """Large sparse problems, whose trace is out of reach."""
+
+    has_trace = False
+
+    def __init__(self, engine: TikhonovEngine) -> None:
+        super().__init__(engine.problem, engine)
+
+    def grid(self) -> Array:
+        return typical_lam(self.problem) * np.logspace(4, -5, 19)
+
+    def _fit(self, lams: Array, held_out: bool) -> Fits:
+        levels = with_progress(lams.tolist(), len(lams), "levels")
+        return Fits(*np.transpose([self._fit_one(lam, held_out) for lam in levels]))
+
+    def _fit_one(self, lam: float, held_out: bool) -> tuple[float, ...]:
+        fit = self.engine.solve(lam)
+        return *self.problem.values(fit.w, fit.intercept)[:2], math.nan, math.nan
+
+
+class BandedSmoother(SolvingSmoother):
+    """A band gives the leverages in O(n) too."""
+
+    has_trace = True
+
+    def __init__(self, engine: TikhonovEngine) -> None:
+        super().__init__(engine)
+        self._factorisation = engine.factorised(Banded)
+        self._order = np.argsort(self._factorisation.rows.starts[: self.problem.loss.rows])
+        y = self.problem.loss.target  # the data's weights go on the rows, not on the targets
+        self._targets = np.concatenate(
+            [y, engine.least_squares.target[len(y) :], engine.penalty_target]
+        )
+
+    def grid(self) -> Array:
+        # Rows of D that dwarf the rest make the typical lam far too small to start from.
+        start = typical_lam(self.problem)
+        for _ in range(40):
+            if self._dof(start) < 0.3 * self.problem.width + 10:
+                break
+            start *= 100
+        return np.array([*self._walk(start, _STEP)[::-1], start, *self._walk(start, 1 / _STEP)])
+
+    def _walk(self, lam: float, factor: float) -> list[float]:
+        levels, largest = [], 0.0
+        for _ in range(80):
+            before, after = self._dof(lam), self._dof(lam * factor)
+            # Interpolation leaves nothing to judge a fit by.
+            if factor < 1 and after > observations(self.problem) - 1:
+                break
+            levels.append(lam := lam * factor)
+            # The more degrees of freedom there are, the less one more or less matters.
+            change = (before - after) * math.copysign(1, factor - 1)
+            change /= math.sqrt(max(min(before, after), 1))
+            largest = max(largest, change)
+            if change < min(0.01, 0.5 * largest):
+                break
+        return levels
+
+    def _dof(self, lam: float) -> float:
+        return float(self.fits(np.array([lam])).dof[0])
+
+    def _fit_one(self, lam: float, held_out: bool) -> tuple[float, ...]:
+        loss, rows = self.problem.loss, self._factorisation.rows
+        triangle = self._factorisation.factor(lam, self._targets)
+        w, weights = triangle.solve(triangle.fitted), loss.function.weights
+        leverages = weights * banded.inverse_forms(
+            triangle.band, self._order, rows.starts[: loss.rows], rows.windows[: loss.rows]
+        )
+        errors = held_out_loss(np.sqrt(weights) * loss.image(w), 1 - leverages)
+        return *self.problem.values(w, 0.0)[:2], leverages.sum(), float(errors)

@@ -1,0 +1,1 @@
+"""The engine for splines on a line without constraints."""
