@@ -224,7 +224,7 @@ class Model:
     def __repr__(self) -> str:
         loss, level, added = self._base.loss, self._read_level(), self._additions
         return (
-            f"Model({loss.rows} × {loss.width}, "
+            f"Model({self._base.reduced_from or loss.rows} × {self.w.size}, "
             f"{'no level' if level is None else f'{level.form}={level.value:g}'}, "
             f"{len(added.constraints)} constraints, {len(added.terms)} added terms)"
         )

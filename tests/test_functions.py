@@ -1,11 +1,12 @@
 """Smoothing splines and regularization networks."""
 
 import cvxpy as cp
+import mpmath
 import numpy as np
 import pytest
 from helpers import assert_close, clarabel, reference
 from scipy.integrate import simpson
-from scipy.interpolate import RBFInterpolator
+from scipy.interpolate import RBFInterpolator, make_smoothing_spline
 from sklearn.gaussian_process import kernels
 
 import cvxreg as cr
@@ -134,8 +135,74 @@ def test_many_uneven_points_and_a_monotone_fit():
     selection = model.select("gcv")
     assert (selection.solution.method, selection.at_end) == ("spline", False)
     assert np.abs(selection.solution.predict(x) - x - 0.1 * np.sin(12 * x)).max() < 0.02
-    small = cr.smoothing_spline(x[:2000], y[:2000], lam=selection.lam)
-    assert np.diff(small.subject_to(cp.diff(small.w) >= 0).solve().w).min() > -1e-12
+    rising = model.at(lam=selection.lam).subject_to(cp.diff(model.w) >= 0).solve()
+    assert rising.method == "spline_interior_point"
+    assert np.diff(rising.w).min() > -1e-12
+
+
+def by_greens_functions(x, y, order, lam):
+    """F at x, with 80 digits: Σ cᵢ·G(· − xᵢ) plus a polynomial to which c is orthogonal."""
+    with mpmath.workdps(80):
+        n, power, x = len(x), 2 * order - 1, [mpmath.mpf(value) for value in x]
+        system = mpmath.zeros(n + order)
+        for i in range(n):
+            for j in range(n):
+                system[i, j] = (
+                    (-1) ** order * abs(x[i] - x[j]) ** power / mpmath.factorial(power) / 2
+                )
+            system[i, i] = lam
+            for j in range(order):
+                system[i, n + j] = system[n + j, i] = x[i] ** j
+        c = mpmath.lu_solve(system, [*y, *[0] * order])
+        return np.array([float(y[i] - lam * c[i]) for i in range(n)])
+
+
+@pytest.mark.parametrize("order", [1, 2, 4, 6])
+@pytest.mark.parametrize("width", [0.03, 3])
+def test_nodes_that_all_but_coincide(order, width):
+    near, lam = np.append(x[:20], x[:10] + 1e-11), 10 * width ** (2 * order)
+    solution = cr.smoothing_spline(near, y, order, lam=lam).solve()
+    assert_close(solution.predict(near), by_greens_functions(near, y, order, lam))
+
+
+@pytest.mark.parametrize("order", [2, 4, {1: 3, 2: 0.5}], ids=str)
+def test_an_offset_in_y_moves_the_fit_and_its_bounds(order):
+    rng = np.random.default_rng(4)
+    x = rng.random(5000)
+    y = np.round(np.sin(6 * x) + 0.2 * rng.standard_normal(5000), 3)
+    fits = []
+    for offset in (0, 1e8):
+        model = cr.smoothing_spline(x, y + offset, order, lam=1e-5)
+        capped = model.subject_to(model.w <= offset + 0.5).solve()
+        assert capped.w.max() == offset + 0.5
+        fits.append(np.array([model.solve().predict(x), capped.w]) - offset)
+    assert_close(*fits, 1e-7)
+
+
+@pytest.mark.parametrize("order", [1, 2, 3, {0: 1, 2: 0.1}], ids=str)
+def test_several_constraints_beside_rows_of_no_weight(order):
+    model = cr.smoothing_spline(x, y, order, lam=0.01, sample_weight=np.arange(30) % 4)
+    w, gaps = model.w, np.diff(model.nodes)
+    for constraints in (
+        [w[0] == 0, w[9] == w[10]],
+        [cp.diff(w) <= 0, w[3] == 0.25, w >= -0.5],
+        [cp.diff(cp.diff(w) / gaps) <= 0],
+    ):
+        held = model.subject_to(constraints)
+        solution = held.solve()
+        assert solution.method == "spline_interior_point"
+        assert solution.objective == pytest.approx(held.problem.solve("CLARABEL"), rel=1e-6)
+    with pytest.raises(cr.InfeasibleError):
+        model.subject_to(cp.diff(w) <= 0, w[-1] >= w[0] + 1).solve()
+
+
+def test_scipys_spline_is_judged_without_its_rounding():
+    rng = np.random.default_rng(5)
+    x = np.linspace(0, 1, 3000)
+    y = np.sin(6 * x) + 0.2 * rng.standard_normal(3000)
+    model = cr.smoothing_spline(x, y, lam=1e-4)
+    assert model.verify(make_smoothing_spline(x, y, lam=1e-4)(x)).ok
+    assert model.verify(make_smoothing_spline(x, y, lam=2e-4)(x)).verdict == "suboptimal"
 
 
 @pytest.mark.parametrize(
@@ -158,7 +225,7 @@ def test_bad_input(build, words):
         build()
 
 
-@pytest.mark.parametrize(("order", "n"), [(2, 1000), (3, 1000), (4, 100)])
+@pytest.mark.parametrize(("order", "n"), [(2, 1000), (3, 1000), (4, 1000)])
 @pytest.mark.parametrize("seed", range(3))
 def test_degrees_of_freedom_fall_to_the_order(order, n, seed):
     rng = np.random.default_rng(seed)

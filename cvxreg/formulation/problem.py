@@ -109,10 +109,15 @@ class Problem:
         )
         return Problem(self.loss, self.penalty, self.extras, Level(form, value), *rest)
 
+    @property
+    def added(self) -> tuple[Term, ...]:
+        """The extras other than a space's ties, which come first."""
+        return self.extras[self.space is not None and self.space.ties is not None :]
+
     def bare(self, loss: Term) -> "Problem":
-        """This penalty beside another loss, with no extras but a space's ties, which come first."""
-        has_ties = self.space is not None and self.space.ties is not None
-        return Problem(loss, self.penalty, self.extras[:has_ties], space=self.space)
+        """This penalty beside another loss, with nothing added."""
+        ties = self.extras[: len(self.extras) - len(self.added)]
+        return Problem(loss, self.penalty, ties, space=self.space)
 
     @property
     def coefficient_names(self) -> tuple[str, ...] | None:

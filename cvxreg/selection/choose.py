@@ -12,8 +12,9 @@ from cvxreg.certificate import SOLVE_TOL
 from cvxreg.errors import InputError
 from cvxreg.formulation.functions import Absolute, Logistic, Squares
 from cvxreg.formulation.problem import Problem
-from cvxreg.selection import criteria, folds
-from cvxreg.selection.cross_validation import cross_validate
+from cvxreg.selection import criteria
+from cvxreg.selection.cross_validation import Refit, cross_validate
+from cvxreg.selection.folds import Folds, split
 from cvxreg.selection.path import default_grid
 from cvxreg.selection.result import Choice
 from cvxreg.selection.smoothers import Smoother, smoother
@@ -22,13 +23,7 @@ from cvxreg.solvers.levels import Rebuilding
 from cvxreg.solvers.structure import is_staircase
 
 CRITERIA = ("cv", "loo", "gcv", "lcurve", "discrepancy", "aic", "bic")
-_CV_DEFAULTS: dict[str, Any] = {
-    "folds": 10,
-    "groups": None,
-    "one_se": False,
-    "n_jobs": None,
-    "seed": 0,
-}
+_CV_OPTIONS = ["folds", "groups", "one_se", "n_jobs", "seed"]
 
 
 class Chooser:
@@ -72,20 +67,7 @@ class Chooser:
                 raise InputError("lams was given, but 'discrepancy' solves for lam. Leave it out.")
             return criteria.discrepancy(self.problem, noise, self._grid())
         if criterion == "cv":
-            settings = _CV_DEFAULTS | options
-            pairs = folds.split(
-                self.problem.loss, settings["folds"], settings["groups"], settings["seed"]
-            )
-            one_se = inputs.flag("one_se", settings["one_se"])
-            if one_se and len(pairs) < 2:
-                raise InputError("one_se=True needs a standard error. Pass at least two folds.")
-            return cross_validate(
-                self.problem,
-                self._grid() if given is None else given,
-                pairs,
-                one_se,
-                settings["n_jobs"],
-            )
+            return self._cross_validate(self._grid() if given is None else given, **options)
         if self.smoother is None:
             return criteria.by_support(
                 self.problem,
@@ -107,6 +89,27 @@ class Chooser:
             return float(self.smoother.fits(np.array([max(lam, 1e-300)])).dof[0])
         return float(criteria.count_free(self.problem, w)) if self.counts_support else None
 
+    def _cross_validate(
+        self,
+        lams: Array,
+        folds: Any = 10,
+        groups: Any = None,
+        one_se: bool = False,
+        n_jobs: int | None = None,
+        seed: int = 0,
+    ) -> Choice:
+        pairs = split(self.problem.loss, folds, groups, seed)
+        if inputs.flag("one_se", one_se) and len(pairs) < 2:
+            raise InputError("one_se=True needs a standard error. Pass at least two folds.")
+        if n_jobs is not None and (not isinstance(n_jobs, numbers.Integral) or n_jobs == 0):
+            raise InputError(
+                f"n_jobs is {n_jobs!r}. Pass a number of threads, or -1 for all cores."
+            )
+        parts = Folds(self.problem, pairs)
+        if self.engine is None and (whole := parts.whole()) is not None:
+            self.engine = Refit(self.problem, whole)
+        return cross_validate(parts, lams, one_se, n_jobs)
+
     def _grid(self) -> Array:
         problem = self.problem
         # Where each level is a solve from scratch, fewer must do.
@@ -126,7 +129,7 @@ class Chooser:
                 f"Choose from {', '.join(self.applicable)}."
             )
         takes = (
-            [*_CV_DEFAULTS]
+            _CV_OPTIONS
             if criterion == "cv"
             else ["noise"] * (criterion in ("discrepancy", "aic", "bic"))
         )
@@ -137,11 +140,6 @@ class Chooser:
             )
         if criterion == "discrepancy" and noise is None:
             raise InputError("noise is missing. Pass the standard deviation of the noise in y.")
-        n_jobs = options.get("n_jobs")
-        if n_jobs is not None and (not isinstance(n_jobs, numbers.Integral) or n_jobs == 0):
-            raise InputError(
-                f"n_jobs is {n_jobs!r}. Pass a number of threads, or -1 for all cores."
-            )
 
 
 def _bare_smoother(problem: Problem) -> Smoother:

@@ -1,31 +1,41 @@
 """The held-out loss along a path, for any model."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from cvxreg.arrays import Array
 from cvxreg.certificate import SOLVE_TOL
-from cvxreg.formulation.problem import Problem
+from cvxreg.formulation.problem import Candidate, Problem
 from cvxreg.progress import with_progress
 from cvxreg.selection.folds import Fold, Folds
 from cvxreg.selection.path import coefficient_path
 from cvxreg.selection.result import Choice
+from cvxreg.solvers import route
+from cvxreg.solvers.levels import Engine
 
 
-def cross_validate(
-    problem: Problem,
-    lams: Array,
-    pairs: Sequence[tuple[Array, Array]],
-    one_se: bool,
-    n_jobs: int | None,
-) -> Choice:
+class Refit(Engine):
+    """Solves on a reduction of the rows, and offers the residual on the rows as its dual."""
+
+    def __init__(self, problem: Problem, reduced: Problem) -> None:
+        self._loss, self._reduced = problem.loss, reduced
+
+    def solve(self, lam: float) -> Candidate:
+        loss, fit = self._loss, route.solve(self._reduced.at("lam", lam), SOLVE_TOL).candidate
+        image, weights = loss.image(fit.w), loss.function.weights
+        intercept = -float(weights @ image) / loss.total_weight if loss.intercept else 0.0
+        duals = [2 * weights * (image + intercept), *fit.duals[1:]]
+        return replace(fit, intercept=intercept, duals=duals)
+
+
+def cross_validate(folds: Folds, lams: Array, one_se: bool, n_jobs: int | None) -> Choice:
     from joblib import Parallel, delayed
 
-    jobs = (delayed(_held_out_losses)(fold, lams) for fold in Folds(problem, pairs))
+    pairs, jobs = folds.pairs, (delayed(_held_out_losses)(fold, lams) for fold in folds)
     results = Parallel(n_jobs, prefer="threads", return_as="generator")(jobs)
     means = np.array(list(with_progress(results, len(pairs), "cross-validation")))
-    sizes = np.array([problem.loss.function.weights[test].sum() for _, test in pairs])
+    sizes = np.array([folds.loss.function.weights[test].sum() for _, test in pairs])
 
     scores = np.average(means, axis=0, weights=sizes)
     variances = np.average((means - scores) ** 2, axis=0, weights=sizes)
@@ -36,9 +46,5 @@ def cross_validate(
 
 
 def _held_out_losses(fold: Fold, lams: Array) -> Array:
-    """The loss for each unit of weight on the test rows, at each level."""
     ws, intercepts, _ = coefficient_path(fold.problem, lams.tolist(), SOLVE_TOL)
-    if fold.means is not None:
-        intercepts = fold.means[-1] - ws @ fold.means[:-1]
-    images = fold.test.image(ws, intercepts[:, None])
-    return np.array([fold.test.function.value(image) / fold.test.total_weight for image in images])
+    return fold.test(ws, intercepts)

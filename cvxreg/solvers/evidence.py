@@ -22,9 +22,10 @@ _NEGLIGIBLE = 1e-20
 
 def constraints_conflict(problem: Problem, prove: Prover) -> bool:
     """Whether even the least total miss of the constraints, level aside, is proved positive."""
-    if not any(term.is_constraint for term in problem.extras):
+    if not any(term.is_constraint for term in problem.added):
         return False
-    scaled = Scaled(problem.at("lam", 0.0))
+    # A space's ties admit any values at the nodes, so they take no part in a conflict.
+    scaled = Scaled(replace(problem, extras=problem.added, space=None, level=Level("lam", 0.0)))
     sets = [term for term in scaled.terms if term.is_constraint]
     rows = sum(term.rows for term in sets)
     misses = sparse.eye_array(rows, rows + scaled.width, k=scaled.width, format="csr")

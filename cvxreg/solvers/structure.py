@@ -11,7 +11,7 @@ from cvxreg.spaces.line import Line
 def is_free_spline(problem: Problem) -> bool:
     """Least squares on a line with nothing added. An intercept must be one that F can take up."""
     space, loss = problem.space, problem.loss
-    if not isinstance(space, Line) or len(problem.extras) > 1:
+    if not isinstance(space, Line) or problem.added:
         return False
     return type(loss.function) is Squares and (space.free > 0 or not loss.intercept)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cvxreg import frames, inputs
-from cvxreg.arrays import Array, dense
+from cvxreg.arrays import EPS, Array, dense
 from cvxreg.certificate import Certificate
 from cvxreg.errors import InputError
 from cvxreg.formulation.functions import Squares
@@ -58,17 +58,27 @@ def judge_answer(
     """
     if problem.space is None:
         return judge.verify(problem, rival, w, intercept, tol, exact), w
-    space = problem.space
-    through = Term(Squares(np.ones(len(w))), space.values, w - space.datum)
-    smoothest = problem.bare(through)
-    # Interpolation would charge for the rounding in w, so a trace of smoothing is tried first.
-    trace = _TRACE * rival.lam / problem.loss.function.weights.mean()
-    for lam in (trace, 0.0) if 0 < trace < math.inf else (0.0,):
-        coefficients = judge.reference(smoothest.at("lam", lam), tol).w
-        size = np.abs(through.target).max() or 1.0
-        if (miss := float(np.abs(through.image(coefficients)).max() / size)) <= tol:
-            break
+    coefficients, miss = _function_through(problem, rival, w, tol)
     certificate = judge.verify(problem, rival, coefficients, intercept, tol)
     if miss > tol:  # the values are too rough for any function of a smooth kernel
         certificate = replace(certificate, verdict="violated", violation=miss)
     return certificate, coefficients
+
+
+def _function_through(
+    problem: Problem, rival: Candidate, w: Array, tol: float
+) -> tuple[Array, float]:
+    """The coefficients of the smoothest function through w, and its relative miss."""
+    assert problem.space is not None
+    rounding = 4 * EPS * np.abs(w).max()
+    if np.abs(w - problem.shown(rival.w)).max() <= rounding:
+        return rival.w[: problem.loss.width], 0.0
+    through = Term(Squares(np.ones(len(w))), problem.space.values, w - problem.space.datum)
+    size = np.abs(through.target).max() or 1.0
+    # Interpolation would charge for the rounding in w, so a trace of smoothing is tried first.
+    trace = _TRACE * rival.lam / problem.loss.function.weights.mean()
+    for lam in (trace, 0.0) if 0 < trace < math.inf else (0.0,):
+        coefficients = judge.reference(problem.bare(through).at("lam", lam), tol).w
+        if (miss := float(np.abs(through.image(coefficients)).max() - rounding) / size) <= tol:
+            break
+    return coefficients, miss

@@ -37,14 +37,11 @@ class SpectralSmoother(Smoother):
 
     def _fit(self, lams: Array, held_out: bool) -> Fits:
         lost = lams[:, None] / (self.squares + lams[:, None])
-        losses, errors = self.floor @ self.floor + lost**2 @ self.amounts**2, lams * np.nan
-        # Fixed terms take their rows from the modes, which are then no longer orthogonal.
-        if held_out or self.problem.extras:
-            residuals = self.floor + (lost * self.amounts) @ self.modes
-            losses = np.einsum("ij,ij->i", residuals, residuals)
+        residuals, errors = self.floor + (lost * self.amounts) @ self.modes, lams * np.nan
         if held_out:
             least = np.maximum(1 - self.fixed - self._mode_squares.sum(axis=0), 0)
             errors = held_out_loss(residuals, least + lost @ self._mode_squares)
+        losses = np.einsum("ij,ij->i", residuals, residuals)
         penalties = ((1 - lost) * self.amounts) ** 2 @ (1 / self.squares)
         return Fits(losses, penalties, self.fixed.sum() + (1 - lost) @ self.shares, errors)
 

@@ -14,6 +14,7 @@ from scipy import sparse
 from cvxreg.arrays import EPS, Array, reciprocal
 from cvxreg.formulation.functions import Interval
 from cvxreg.formulation.problem import Candidate, Problem
+from cvxreg.formulation.term import Term
 from cvxreg.solvers import banded
 from cvxreg.solvers.levels import Engine, StalledError
 from cvxreg.solvers.spline.engine import SplineEngine
@@ -28,7 +29,7 @@ def suits(problem: Problem) -> bool:
     """Whether all that is added to a free spline is linear constraints on a few nodes each."""
     return all(
         isinstance(term.function, Interval) and banded.bandwidth(term.matrix) <= banded.WIDEST_BAND
-        for term in problem.extras
+        for term in problem.added
     )
 
 
@@ -37,11 +38,8 @@ class InteriorEngine(Engine):
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.free = problem, SplineEngine(problem.bare(problem.loss))
-        ties, *added = problem.extras
-        sides = [
-            (term.function.lower + term.target, term.function.upper + term.target) for term in added
-        ]
-        matrix = sparse.vstack([term.matrix for term in added], format="csr")
+        self.ties, sides = problem.extras[0], [_limits(term) for term in problem.added]
+        matrix = sparse.vstack([term.matrix for term in problem.added], format="csr")
         lower, upper = np.hstack(sides)
         limits, units = np.append(lower, -upper), reciprocal(np.sqrt(matrix.power(2).sum(axis=1)))
         kept = np.isfinite(limits) & np.append(lower <= upper, lower < upper)
@@ -53,7 +51,7 @@ class InteriorEngine(Engine):
         self.costly = np.flatnonzero(problem.penalty.function.weights)
         self.at_nodes = self.free.line.values.indices
         identity = sparse.eye_array(problem.width, format="csr")
-        blocks = ties.matrix, identity[self.at_nodes], identity[self.costly], self.rows
+        blocks = self.ties.explicit, identity[self.at_nodes], identity[self.costly], self.rows
         # In reverse order, each tie has a pivot of its own, on the state that it leads to.
         self.stack = banded.BandedRows([block[:, ::-1] for block in blocks])
 
@@ -83,7 +81,7 @@ class InteriorEngine(Engine):
         """With it, how far w is above the minimum of the Lagrangian."""
         pulls = (multipliers @ self.rows)[self.at_nodes] if multipliers.any() else None
         tilted = self.free.solve(lam, pulls)
-        ends = np.cumsum([term.rows for term in self.problem.extras[1:]])
+        ends = np.cumsum([term.rows for term in self.problem.added])
         duals = [*tilted.duals, *np.split(-2 * multipliers @ self.pick, ends[:-1])]
         distance = self._cost(w - tilted.w, lam, 0.0)
         return replace(tilted, w=w, duals=duals, method="spline_interior_point"), distance
@@ -130,10 +128,15 @@ class InteriorEngine(Engine):
 
     def _move(self, w: Array, lam: float, stiffness: Array, wanted: Array) -> Array:
         """The best move that keeps the ties, with each constraint as a spring of this stiffness."""
-        chain, ties = self.free.chain, self.problem.extras[0].rows
+        chain, ties = self.free.chain, self.ties.rows
         costs = np.full(len(self.costly), lam * self.free.line.cost)
         weights = np.concatenate([np.zeros(ties), chain.weights, costs, stiffness])
         weights[:ties] = banded.PINNED * weights.max()
         targets = [np.zeros(ties), chain.targets - w[self.at_nodes], -w[self.costly], wanted]
         triangle = self.stack.factor(weights, np.concatenate(targets))
         return triangle.solve(triangle.fitted)[::-1]
+
+
+def _limits(term: Term) -> Array:
+    assert isinstance(term.function, Interval)
+    return np.array([term.function.lower + term.target, term.function.upper + term.target])

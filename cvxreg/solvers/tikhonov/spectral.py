@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import linalg
 
 from cvxreg.arrays import EPS, Array, reciprocal
 from cvxreg.formulation.term import BLOCK_ENTRIES
 from cvxreg.solvers.design import Design
+from cvxreg.solvers.tikhonov.spectra import graded_spectrum, gram_spectrum
 from cvxreg.solvers.tikhonov.system import Factorisation, Inverse, System
 
 
@@ -83,22 +83,17 @@ class Spectral(Factorisation):
         super().__init__(system)
         rows, width = system.design.shape
         self._form = form = StandardForm(system, Design(system.triangle) if rows > width else None)
-        side = form.data.shape[0]
-        gram = np.zeros((side, side))
-        for block in form.column_blocks():
-            gram += block.T @ block
-        squares, vectors = np.linalg.eigh(gram)
-        kept = squares > 1e-9 * squares[-1]
-        # The Gram matrix will do if its only tiny eigenvalues are those known to be 0.
-        centred = system.design.means is not None and rows <= width
+        side, centred = form.data.shape[0], system.design.means is not None and rows <= width
+        # A D that is not diagonal gives one block, which is worth keeping.
+        blocks = None if form.whitening.is_diagonal else list(form.column_blocks())
+        gram = np.asarray(sum(block.T @ block for block in blocks or form.column_blocks()))
+        rank = min(side - len(form.free) - centred, int((~form.whitening.free).sum()))
         self._right: Array | None = None
-        if kept.sum() < min(side - len(form.free) - centred, (~form.whitening.free).sum()):
-            right, sizes, _ = linalg.svd(np.vstack(list(form.column_blocks())), full_matrices=False)
-            kept = sizes > 16 * np.sqrt(max(rows, width)) * EPS * sizes[0]
-            squares, self._right = sizes**2, right[:, kept]
+        if (found := gram_spectrum(gram, rank)) is not None:
+            self._squares, self._left = found[0], found[1] / np.sqrt(found[0])
         else:
-            self._left = vectors[:, kept] / np.sqrt(squares[kept])
-        self._squares = squares[kept]
+            matrix = np.vstack(list(form.column_blocks())) if blocks is None else blocks[0]
+            self._squares, self._right = graded_spectrum(matrix)
 
     def modes(self) -> tuple[Array, Array, Array]:
         """The squared singular values, their orthonormal fits, and the fits that cost nothing."""
