@@ -15,38 +15,15 @@ Every objective is Σᵢ vᵢ·loss(xᵢ·w + b − yᵢ) + lam·R(w), with no �
     loss            "squared", "huber" (with `delta`), "quantile" (with `tau`) or "logistic"
 """
 
-import difflib
-from collections.abc import Mapping
-from types import SimpleNamespace
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
-import numpy as np
 from scipy import sparse
 
-from cvxreg import distributed, frames, inputs
-from cvxreg.arrays import Array, Sparse
-from cvxreg.errors import InputError
+from cvxreg import frames, inputs
+from cvxreg.arguments import Arguments, Options
 from cvxreg.formulation import functions
-from cvxreg.formulation.problem import Level, Problem
-from cvxreg.formulation.term import Term, deviations
+from cvxreg.formulation.term import Term
 from cvxreg.model import Model
-
-
-class Options(TypedDict, total=False):
-    """The keywords that every builder takes."""
-
-    lam: float | None
-    t: float | None
-    residual: float | None
-    intercept: bool
-    sample_weight: Any
-    penalty_weight: Any
-    standardize: bool
-    prior: Any
-    names: Any
-    loss: str
-    delta: float
-    tau: float
 
 
 def lasso(X: Any, y: Any, **options: Unpack[Options]) -> Model:
@@ -94,111 +71,3 @@ def group_lasso(X: Any, y: Any, groups: Any, **options: Unpack[Options]) -> Mode
     weights = builder.penalty_weights(members.max() + 1, "group")
     scales = sparse.diags_array(builder.scales(), format="csr") if builder.standardize else None
     return builder.model(builder.term(functions.GroupNorm(weights[members], members), scales))
-
-
-class Arguments:
-    """The arguments that all builders share, checked."""
-
-    def __init__(self, X: Any, y: Any, options: Mapping[str, Any]) -> None:
-        for name in options.keys() - Options.__optional_keys__:
-            close = difflib.get_close_matches(name, Options.__optional_keys__, 1)
-            known = ", ".join(close or Options.__annotations__)
-            raise InputError(f"{name} is not an argument of this builder. Did you mean {known}?")
-        self.options, given = options, options.get
-        self.level = Level.from_keywords(given("lam"), given("t"), given("residual"))
-        self.standardize = inputs.flag("standardize", given("standardize", False))
-        self.names, self.reduced_from = frames.column_names(X), None
-        if distributed.is_dask(X):
-            if given("loss", "squared") != "squared":
-                raise InputError(
-                    "Dask data take the squared loss only. Call .compute() on them first."
-                )
-            X, y, weights, self.reduced_from = distributed.reduce(X, y, given("sample_weight"))
-            options = {**options, "sample_weight": weights}
-        frames.require_same_rows(X=X, y=y, sample_weight=options.get("sample_weight"))
-        self.loss = _loss(X, y, options)
-        # Every solve needs the column norms, and a bad entry shows in them: that saves a pass.
-        with np.errstate(all="ignore"):
-            if not self.loss.column_squares.sum() <= inputs.LARGEST_ENTRY**2:
-                inputs.require_finite("X", self.loss.explicit)
-        self.width = self.loss.width
-        if given("names") is not None:
-            self.names = frames.column_names(SimpleNamespace(columns=given("names")))
-            if len(self.names or ()) != self.width:
-                raise InputError(
-                    f"names has the wrong length. Pass {self.width}, one for each column."
-                )
-        self.prior = frames.in_column_order("prior", given("prior"), self.names, 0.0)
-        if self.prior is not None:
-            self.prior = inputs.sized_vector("prior", self.prior, self.width, "column of X")
-
-    def model(self, penalty: Term, *fixed: Term) -> Model:
-        scaled = tuple(range(1, 2 + len(fixed))) if self.standardize else ()
-        about: dict[str, Any] = {"names": self.names, "reduced_from": self.reduced_from}
-        return Model(Problem(self.loss, penalty, fixed, standardized=scaled, **about), self.level)
-
-    def scales(self) -> Array:
-        if not self.standardize:
-            return np.ones(self.width)
-        return deviations(self.loss.centred_norms, self.loss.total_weight)
-
-    def penalty_weights(self, size: int, each: str) -> Array:
-        return inputs.weights("penalty_weight", self.options.get("penalty_weight"), size, each)
-
-    def on_w(self, kind: type[functions.Absolute | functions.Squares]) -> Term:
-        given = frames.in_column_order(
-            "penalty_weight", self.options.get("penalty_weight"), self.names, 1.0
-        )
-        function = kind(inputs.weights("penalty_weight", given, self.width, "column of X"))
-        return self.term(function.rescaled(self.scales(), 1) if self.standardize else function)
-
-    def on_image(self, kind: type[functions.Absolute | functions.Squares], D: Any) -> Term:
-        if self.standardize:
-            raise InputError("standardize=True has no meaning with a D. Scale D's columns instead.")
-        D = sparse.csr_array(inputs.matrix("D", D))
-        if D.shape[1] != self.width:
-            raise InputError(
-                f"D has {D.shape[1]} columns but there are {self.width} coefficients. "
-                "Pass one column of D for each column of X."
-            )
-        return self.term(kind(self.penalty_weights(D.shape[0], "row of D")), D)
-
-    def term(self, function: functions.Function, matrix: Sparse | None = None) -> Term:
-        offset = self.prior if self.prior is None or matrix is None else matrix @ self.prior
-        return Term(function, matrix, offset)
-
-
-def _loss(X: Any, y: Any, options: Mapping[str, Any]) -> Term:
-    y = inputs.vector("y", y)
-    if X is not None:
-        X = inputs.matrix("X", X, check_entries=False)
-        X = X.tocsc() if sparse.issparse(X) else X
-        if X.shape[0] != len(y):
-            raise InputError(
-                f"y has {len(y)} rows but X has {X.shape[0]}. Pass one response for each row of X."
-            )
-    weights = inputs.weights("sample_weight", options.get("sample_weight"), len(y), "row of X")
-    if not weights.any():
-        raise InputError("sample_weight is zero for every row. Give at least one row some weight.")
-    intercept = inputs.flag("intercept", options.get("intercept", False))
-    name = options.get("loss", "squared")
-    name = inputs.choice("loss", name, ("squared", "huber", "quantile", "logistic"))
-    for keyword, owner in (("delta", "huber"), ("tau", "quantile")):
-        if keyword in options and name != owner:
-            raise InputError(f"{keyword} was given with loss={name!r}. It needs loss={owner!r}.")
-
-    function: functions.Function = functions.Squares(weights)
-    if name == "huber":
-        function = functions.Huber(
-            weights, inputs.number("delta", options.get("delta", 1.0), positive=True)
-        )
-    elif name == "quantile":
-        tau = inputs.number("tau", options.get("tau", 0.5), positive=True)
-        if tau >= 1:
-            raise InputError(f"tau is {tau:g}. Pass a number between 0 and 1.")
-        function = functions.Quantile(weights, tau)
-    elif name == "logistic":
-        if (other := np.flatnonzero((y != 0) & (y != 1))).size:
-            raise InputError(f"y[{other[0]}] is {y[other[0]]:g}. The logistic loss needs 0 or 1.")
-        return Term(functions.Logistic(weights, y), X, None, intercept)
-    return Term(function, X, y, intercept)

@@ -95,10 +95,8 @@ def t_to_lam(model: Model, t: float) -> float:
 
 def _mix(levels: Levels, units: Levels) -> tuple[float, float]:
     """An overall strength, and the L1 share of it."""
-    first, second = (
-        inputs.number("lam", levels.lam) / units.lam,
-        inputs.number("l2", levels.l2) / units.l2,
-    )
+    first = inputs.number("lam", levels.lam) / units.lam
+    second = inputs.number("l2", levels.l2) / units.l2
     return first + second, first / (first + second) if second else 1.0
 
 

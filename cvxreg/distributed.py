@@ -1,32 +1,31 @@
-"""Tall Dask data, reduced by blocks to a few rows that have the same sum of squares."""
+"""Tall Dask data, reduced by blocks to a few rows that have the same sum of squares.
 
-from typing import Any, NamedTuple
+The rows are dealt into parts that are reduced separately, so that they can be cross-validated.
+"""
+
+from typing import Any
 
 import numpy as np
 
 from cvxreg import inputs
 from cvxreg.arrays import Array, triangular_factor
 from cvxreg.errors import InputError
+from cvxreg.formulation.problem import Reduction
+from cvxreg.frames import is_dask
 
 MOST_COLUMNS = 5000
+# Beyond this width, a factor for each part would take too much memory.
+MOST_COLUMNS_IN_PARTS = 1000
+_PARTS = 10
 _ROWS_AT_ONCE = 4096
 _FACTORS_AT_ONCE = 8
 
-
-class Reduced(NamedTuple):
-    """Σ weights·(X·w + b − y)² is the same on these rows as on the `observations` original ones."""
-
-    X: Array
-    y: Array
-    weights: Array
-    observations: int
+# The triangular factor of each part's weighted rows [1, X, y], and how many rows count.
+Factors = tuple[list[Array], int]
 
 
-def is_dask(value: Any) -> bool:
-    return hasattr(value, "__dask_graph__")
-
-
-def reduce(X: Any, y: Any, weights: Any) -> Reduced:
+def reduce(X: Any, y: Any, weights: Any) -> tuple[Array, Array, Array, Reduction]:
+    """X, y and weights on which Σ weights·(X·w + b − y)² is the same, part by part."""
     import dask
     import dask.array as da
 
@@ -63,11 +62,11 @@ def reduce(X: Any, y: Any, weights: Any) -> Reduced:
 def _as_array(part: Any) -> Any:
     import dask.array as da
 
-    return (
-        part.to_dask_array(lengths=True)
-        if hasattr(part, "to_dask_array")
-        else da.asarray(part if is_dask(part) else np.asarray(part))
-    )
+    if hasattr(part, "to_dask_array"):
+        return part.to_dask_array(lengths=True)
+    array = da.asarray(part if is_dask(part) else np.asarray(part))
+    # A filtered array has chunks of unknown size. Finding them changes it, hence the copy.
+    return array.copy().compute_chunk_sizes() if np.isnan(array.shape).any() else array
 
 
 def _same_index(first: Any, second: Any) -> bool:
@@ -75,33 +74,53 @@ def _same_index(first: Any, second: Any) -> bool:
     return rows.shape != others.shape or bool((rows == others).all().compute())
 
 
-def _factor(X: Array, y: Array, weights: Array, start: int) -> tuple[Array, int]:
-    """The triangular factor of one block's weighted rows [1, X, y], and how many rows count."""
+def _parts_of(rows: Array, width: int) -> tuple[Array, int]:
+    """Multiples of the golden ratio deal rows out evenly, and in step with no period."""
+    count = _PARTS if width <= MOST_COLUMNS_IN_PARTS else 1
+    return (rows * ((5**0.5 - 1) / 2) % 1 * count).astype(int), count
+
+
+def _factor(X: Array, y: Array, weights: Array, start: int) -> Factors:
+    parts, count = _parts_of(start + np.arange(len(X)), X.shape[1])
+    none = np.zeros((0, X.shape[1] + 2))
     if not len(X):
-        return np.zeros((0, X.shape[1] + 2)), 0
+        return [none] * count, 0
     try:
         X, y = inputs.matrix("X", X), inputs.vector("y", y)
         roots = np.sqrt(inputs.weights("sample_weight", weights, len(y), "row of X"))
     except InputError as error:
         raise InputError(f"In the block that starts at row {start:,}, {error}") from None
-    height = max(_ROWS_AT_ONCE, 4 * X.shape[1])
-    pieces = (slice(i, i + height) for i in range(0, len(y), height))
-    rows = (roots[p, None] * np.column_stack([np.ones(len(y[p])), X[p], y[p]]) for p in pieces)
-    return triangular_factor(rows), int(np.count_nonzero(roots))
+    height, factors = max(_ROWS_AT_ONCE, 4 * X.shape[1]), []
+    for part in range(count):
+        rows = np.flatnonzero((parts == part) & (roots > 0))
+        pieces = (rows[i : i + height] for i in range(0, len(rows), height))
+        blocks = (roots[p, None] * np.column_stack([np.ones(len(p)), X[p], y[p]]) for p in pieces)
+        factors.append(triangular_factor(blocks) if rows.size else none)
+    return factors, int(np.count_nonzero(roots))
 
 
-def _merge(parts: list[tuple[Array, int]]) -> tuple[Array, int]:
-    return triangular_factor([np.vstack([factor for factor, _ in parts])]), sum(n for _, n in parts)
+def _merge(blocks: list[Factors]) -> Factors:
+    factors, counts = zip(*blocks, strict=True)
+    return [triangular_factor([np.vstack(part)]) for part in zip(*factors, strict=True)], sum(
+        counts
+    )
 
 
-def _as_rows(factor: Array, observations: int) -> Reduced:
-    """Reflect the factor so that its column of ones is constant again, as an intercept needs."""
+def _as_rows(factors: list[Array], observations: int) -> tuple[Array, Array, Array, Reduction]:
     if not observations:
         raise InputError("sample_weight is zero for every row. Give at least one row some weight.")
-    rows, total = len(factor), factor[0, 0] ** 2
-    means, spread = factor[0, 1:] / factor[0, 0], factor[1:, 1:]
-    # What is left of a constant column, once its mean is out, is rounding.
-    spread = spread * (np.linalg.norm(spread, axis=0) > 1e-13 * np.abs(factor[0, 1:]))
-    across = np.linalg.qr(np.ones((rows, 1)), "complete")[0][:, 1:]
-    table = means + across @ spread * np.sqrt(rows / total)
-    return Reduced(table[:, :-1], table[:, -1], np.full(rows, total / rows), observations)
+    factors = [factor for factor in factors if len(factor)]
+    table = np.vstack([_with_constant_ones(factor) for factor in factors])
+    # A column that is constant, in all parts or in most, must not come to vary by rounding.
+    usual = np.median(table, axis=0)
+    table = np.where(np.abs(table - usual) <= 1e-13 * np.abs(usual), usual, table)
+    parts = np.repeat(np.arange(len(factors)), [len(factor) for factor in factors])
+    weights = np.array([factor[0, 0] ** 2 / len(factor) for factor in factors])[parts]
+    return table[:, :-1], table[:, -1], weights, Reduction(observations, parts)
+
+
+def _with_constant_ones(factor: Array) -> Array:
+    """Reflect the factor so that its column of ones is constant again, as an intercept needs."""
+    across = np.linalg.qr(np.ones((len(factor), 1)), "complete")[0][:, 1:]
+    spread = across @ factor[1:, 1:] * np.sqrt(len(factor))
+    return np.asarray((factor[0, 1:] + spread) / factor[0, 0])

@@ -8,6 +8,10 @@ from cvxreg.errors import InputError
 Names = tuple[str, ...]
 
 
+def is_dask(value: Any) -> bool:
+    return hasattr(value, "__dask_graph__")
+
+
 def column_names(X: Any) -> Names | None:
     if not hasattr(X, "columns"):
         return None

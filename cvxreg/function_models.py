@@ -11,7 +11,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from cvxreg import frames, inputs
-from cvxreg.builders import Arguments, Options
+from cvxreg.arguments import Arguments, Options
 from cvxreg.errors import InputError
 from cvxreg.formulation.functions import Interval, Squares
 from cvxreg.formulation.problem import Problem
@@ -83,11 +83,9 @@ class _Rows:
                 raise InputError(f"{name} has no meaning for a function. Leave it out.")
         frames.require_same_rows(x=x, y=y, sample_weight=options.get("sample_weight"))
         points, arguments = locations(x), Arguments(None, y, options)
-        self._loss, self._level, self._names = (
-            arguments.loss,
-            arguments.level,
-            frames.column_names(x),
-        )
+        self._loss = arguments.loss
+        self._level = arguments.level
+        self._names = frames.column_names(x)
         if len(points) != self._loss.rows:
             raise InputError(
                 f"y has {self._loss.rows} rows but x has {len(points)}. "

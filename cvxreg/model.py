@@ -176,7 +176,8 @@ class Model:
         self, solvers: Iterable[str] | None = None, tol: float = VERIFY_TOL
     ) -> CrossCheck:
         """Run CVXPY's solvers raw, at their defaults, and judge each. By default all installed."""
-        tol, installed = inputs.number("tol", tol, positive=True), cp.installed_solvers()
+        tol = inputs.number("tol", tol, positive=True)
+        installed = cp.installed_solvers()
         names = inputs.choices("solver", solvers, installed)
         return cross_check(self.plain(), self.problem, (self.w, self._intercept), names, tol)
 
@@ -200,7 +201,8 @@ class Model:
         """
         from cvxreg.selection.choose import CRITERIA, Chooser
 
-        criterion, translation = inputs.choice("criterion", criterion, CRITERIA), self._translate()
+        criterion = inputs.choice("criterion", criterion, CRITERIA)
+        translation = self._translate()
         chooser = Chooser(translation.problem)
         choice = chooser.choose(criterion, lams, noise, options)
         problem = translation.problem.at("lam", choice.lam)
@@ -222,9 +224,10 @@ class Model:
         return self._translate().problem.at(*self._require_level())
 
     def __repr__(self) -> str:
-        loss, level, added = self._base.loss, self._read_level(), self._additions
+        level = self._read_level()
+        added = self._additions
         return (
-            f"Model({self._base.reduced_from or loss.rows} × {self.w.size}, "
+            f"Model({self._base.observations} × {self.w.size}, "
             f"{'no level' if level is None else f'{level.form}={level.value:g}'}, "
             f"{len(added.constraints)} constraints, {len(added.terms)} added terms)"
         )

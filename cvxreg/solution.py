@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -44,7 +44,8 @@ class Solution:
 
     @classmethod
     def of(cls, problem: Problem, candidate: Candidate, certificate: Certificate) -> "Solution":
-        penalty, own = problem.penalty, frozen(candidate.w[: problem.loss.width])
+        penalty = problem.penalty
+        own = frozen(candidate.w[: problem.loss.width])
         w, image = frozen(problem.shown(own)), penalty.image(own)
         is_on_rows = isinstance(penalty.function, Absolute) and penalty.matrix is not None
         support = frozen(support_of(penalty, own) if is_on_rows else np.flatnonzero(w))
@@ -73,8 +74,12 @@ class Solution:
         """X @ w + intercept; None is the identity. For the logistic loss these are log-odds.
 
         For a function model, X holds locations, and in one dimension F has derivatives.
+        Dask data give a Dask array.
         """
         X = frames.with_columns(X, self.names)
+        if frames.is_dask(X) and self.function is None and X.shape[1:] == self.w.shape:
+            blocks = X.values if hasattr(X, "iloc") else X
+            return cast(Array, blocks @ self.w + self.intercept)
         if self.function is not None and X is not None:
             return self.function(X, derivative) + (0.0 if derivative else self.intercept)
         if derivative:

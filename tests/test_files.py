@@ -10,7 +10,8 @@ from sklearn.linear_model import Lasso
 
 import cvxreg as cr
 from cvxreg.cli import main
-from cvxreg.cli.files import read_coefficients, read_table
+from cvxreg.cli.coefficients import read_coefficients
+from cvxreg.cli.table import read_table
 
 CLEAN = "a,b,y\n1.5,-2,0.25\n3,4.125,1\n1e3,0.5,-7\n"
 VALUES = [[1.5, -2, 0.25], [3, 4.125, 1], [1000, 0.5, -7]]

@@ -116,8 +116,18 @@ def test_dask_data_give_the_in_memory_answers(cluster, as_frame, intercept):
             [*theirs.w, theirs.intercept, theirs.objective],
             1e-10,
         )
+    assert_close(ours.predict(tall[0]).compute(), theirs.predict(table))
+    parts = (np.arange(300) * (5**0.5 - 1) / 2 % 1 * 10).astype(int)
+    chosen = reduced.select("cv", lams=[1, 50]), whole.select("cv", lams=[1, 50], groups=parts)
+    assert_close(*([*each.scores, *each.errors] for each in chosen))
     with pytest.raises(cr.InputError, match="does not apply"):
-        reduced.select("cv")
+        reduced.select("loo")
+
+
+def test_the_comparison_on_dask_data(cluster):
+    tall = da.from_array(X, chunks=100)
+    table = cr.compare(tall, y, lam=50, intercept=True, methods=["sign_set", "penalised"])
+    assert [run.verdict for run in table.values()] == ["optimal"] * 2
 
 
 def test_a_bad_block_is_located(cluster):

@@ -38,7 +38,8 @@ def require_exactly_checkable(problem: Problem) -> None:
 def certify_exactly(
     problem: Problem, rival: Candidate, answer: tuple[Array, float], tol: float
 ) -> Certificate:
-    rounded, exact = certify(problem, rival, tol, answer), _Rational(problem)
+    rounded = certify(problem, rival, tol, answer)
+    exact = _Rational(problem)
     objective, bound = exact.objective(*answer), exact.lower_bound(rival)
     margin = Fraction(tol) * objective
     verdict: Verdict = "undecided"
@@ -74,7 +75,8 @@ class _Rational:
 
     def objective(self, w: Array, intercept: float) -> Fraction:
         w = _rational(w)
-        residual, shift = self.X @ w + Fraction(intercept) - self.y, w - self.prior
+        residual = self.X @ w + Fraction(intercept) - self.y
+        shift = w - self.prior
         values = self.v @ residual**2, self.f @ (abs(shift) if self.is_lasso else shift**2)
         costs = self.problem.costs([1.0, 1.0])
         return Fraction(
@@ -83,7 +85,8 @@ class _Rational:
 
     def lower_bound(self, rival: Candidate) -> Fraction:
         """The dual function at the rival's dual point, once that is exactly feasible."""
-        level, floats = self.problem.level, self.problem.hardened().weights(rival.lam)
+        level = self.problem.level
+        floats = self.problem.hardened().weights(rival.lam)
         if not all(0 <= weight < math.inf for weight in floats) or floats[LOSS] == 0:
             return Fraction(0)
         weights = [Fraction(weight) for weight in floats]

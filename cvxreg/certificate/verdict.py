@@ -105,7 +105,9 @@ def certify(
 
 def _judge(point: Point, reference: Point, dual: DualPoint, tol: float) -> Certificate:
     problem = point.problem
-    gap, allowance, broken = dual.gap(point), dual.allowance(reference), violation(point)
+    gap = dual.gap(point)
+    allowance = dual.allowance(reference)
+    broken = violation(point)
     margin = tol * point.scale + allowance
     verdict: Verdict = "undecided"
     if broken > tol:

@@ -50,6 +50,14 @@ def split(path: Path, text: str, delimiter: str) -> list[Line]:
         raise InputError(f"{path}, line {reader.line_num}: {error}. Check its quotes.") from None
 
 
+def count_up(lines: list[Line]) -> bool:
+    return all(line.cells[0] == str(i) for i, line in enumerate(lines, start=1))
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    return cells[: max(position for position, cell in enumerate(cells) if cell) + 1]
+
+
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 

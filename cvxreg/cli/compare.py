@@ -10,8 +10,8 @@ from typer import Argument, Option
 from cvxreg import comparison, datasets
 from cvxreg.builders import ridge
 from cvxreg.cli import options
-from cvxreg.cli.files import read_table
 from cvxreg.cli.options import number, words
+from cvxreg.cli.table import read_table
 from cvxreg.comparison.methods import METHODS
 from cvxreg.comparison.runner import PENALTIES, TIME_LIMIT
 from cvxreg.errors import InputError

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from cvxreg.cli import options
-from cvxreg.cli.files import read_table
+from cvxreg.cli.table import read_table
 from cvxreg.errors import InputError
 from cvxreg.tables import as_spreadsheet_text
 

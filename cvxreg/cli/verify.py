@@ -9,7 +9,8 @@ from typer import Argument, Exit, Option
 from cvxreg import convert, inputs
 from cvxreg.certificate import VERIFY_TOL
 from cvxreg.cli import options
-from cvxreg.cli.files import read_coefficients, read_table
+from cvxreg.cli.coefficients import read_coefficients
+from cvxreg.cli.table import read_table
 
 
 def verify(
@@ -32,7 +33,8 @@ def verify(
 ) -> None:
     """Exit with 0 only if the coefficients are proved optimal, and say what is wrong if not."""
     convention = inputs.choice("--convention", convention, ("cvxreg", "glmnet", "sklearn"))
-    mark, level = options.decimal_mark(decimal), options.number("--lam", lam)
+    mark = options.decimal_mark(decimal)
+    level = options.number("--lam", lam)
     data = read_table(file, target, mark)
     w, b = read_coefficients(coefficients, data.columns, mark)
     model = options.build(

@@ -28,7 +28,9 @@ class DualActiveSet:
             root = linalg.cholesky(gram + _RIDGE * (gram.max() or 1.0) * np.eye(k), lower=True)
         self.basis = np.ascontiguousarray(linalg.lapack.dtrtri(root, lower=True)[0])
         self.z = (self.basis @ (c @ A)) @ self.basis
-        self.triangle, self.multipliers, self.active = np.zeros((k, k)), np.zeros(k), 0
+        self.triangle = np.zeros((k, k))
+        self.multipliers = np.zeros(k)
+        self.active = 0
 
     def cut(self, normal: Array, bound: float) -> bool:
         """Move to the optimum with normal·z ≤ bound as well; False if rounding forbids it."""

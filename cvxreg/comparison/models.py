@@ -23,14 +23,14 @@ def through_cvxpy(instance: Instance) -> Run:
     solver = instance.solver if model.problem.is_qp() or instance.solver != "OSQP" else "CLARABEL"
     result, data = instance.solve_stated(model.problem, model.w, solver)
     if "F" in data:
-        count, entries, variables = data["F"].shape[0], data["F"].nnz, len(data["q"])
+        count = data["F"].shape[0]
+        entries = data["F"].nnz
+        variables = len(data["q"])
     else:
         dims = data["dims"]
-        count, entries, variables = (
-            dims.nonneg + len(dims.soc),
-            data["A"][dims.zero :].nnz,
-            len(data["c"]),
-        )
+        count = dims.nonneg + len(dims.soc)
+        entries = data["A"][dims.zero :].nnz
+        variables = len(data["c"])
     return instance.run(result.status, result.x, count, variables, entries)
 
 

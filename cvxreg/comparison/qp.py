@@ -54,7 +54,8 @@ class Instance:
         self.t = problem.level.value if is_ball else math.inf
         natural = self.size / self.loss.column_scales
         self.units = np.minimum(natural, max(self.t, natural.min()))  # no coefficient can exceed t
-        self.costs, self.bound = self.units / self.units.max(), self.t / self.units.max()
+        self.costs = self.units / self.units.max()
+        self.bound = self.t / self.units.max()
         self.started, self.solve_seconds = time.perf_counter(), 0.0
 
     @property
@@ -79,7 +80,8 @@ class Instance:
         X, y = dense(loss.explicit), loss.target
         if loss.intercept:
             X, y = (X - loss.column_means) * (loss.centred_norms > 0), y - loss.target_mean
-        return X * (self.units / self.size), y / self.size
+        roots = np.sqrt(loss.function.weights) / self.size  # reduced rows carry weights
+        return roots[:, None] * X * self.units, roots * y
 
     @cached_property
     def quadratic(self) -> tuple[Sparse, Array]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import cvxpy as cp
@@ -15,7 +15,7 @@ from cvxreg.comparison.models import users_own
 from cvxreg.comparison.qp import Instance
 from cvxreg.comparison.table import Comparison
 from cvxreg.errors import InputError
-from cvxreg.formulation.problem import Level
+from cvxreg.formulation.problem import PENALTY, Candidate, Form, Level, Problem
 from cvxreg.solution import Solution
 from cvxreg.solvers import route
 
@@ -68,13 +68,19 @@ def compare(
 
     solution = Solution.of(stated["lasso"], *route.solve(stated["lasso"], SOLVE_TOL))
     bound, runs = solution.t if t is None else level.value, {}
-    for name, method in chosen.items():
-        problem = stated[method.penalty].at("lam", solution.lam)
-        if method.penalty == "lasso" and method.form == "t":
+
+    @cache
+    def reference(penalty: str, form: Form) -> tuple[Problem, Candidate]:
+        problem = stated[penalty].at("lam", solution.lam)
+        if (penalty, form) == ("lasso", "t"):
             problem = problem.at("t", bound)
         best = route.solve(problem, SOLVE_TOL).candidate
-        if method.form == "t" and method.penalty != "lasso":
-            problem = problem.at("t", problem.values(best.w, best.intercept)[1])
+        if form == "t" and penalty != "lasso":
+            problem = problem.at("t", problem.values(best.w, best.intercept)[PENALTY])
+        return problem, best
+
+    for name, method in chosen.items():
+        problem, best = reference(method.penalty, method.form)
         if method.compiles:
             warm_up(method, solver)
         run = verified(method.solve(Instance(problem, solver, *limits)), problem, best)

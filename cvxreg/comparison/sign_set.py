@@ -67,7 +67,8 @@ def _finish(instance: Instance, status: Status, cuts: int, iterates: list[Array]
     if not iterates:
         return run
     zs, (A, c) = np.array(iterates), instance.data
-    ws, losses = zs * instance.units, instance.size**2 * np.sum((zs @ A.T - c) ** 2, axis=1)
+    ws = zs * instance.units
+    losses = instance.size**2 * np.sum((zs @ A.T - c) ** 2, axis=1)
     added = [None, *_cut_off(zs[:-1]).astype(np.int8)]
     rounds = map(Round, added, ws, np.abs(ws).sum(axis=1).tolist(), losses.tolist())
     return replace(run, history=tuple(rounds))

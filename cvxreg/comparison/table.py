@@ -91,13 +91,9 @@ class Comparison(KeyedTable[Run]):
 
 
 def _cells(run: Run) -> tuple[str, ...]:
-    count = (
-        "-"
-        if run.constraints is None
-        else f"{run.constraints:,}"
-        if run.constraints < 10**15
-        else f"2^{run.variables}"
-    )
+    count = "-"
+    if run.constraints is not None:
+        count = f"{run.constraints:,}" if run.constraints < 10**15 else f"2^{run.variables}"
     head = run.method, run.problem, count
     if run.status == "too_large":
         return *head, "-", "-", "-", "-", f"too_large: needs {byte_size(run.bytes or 0)}"

@@ -51,6 +51,13 @@ class Level(NamedTuple):
         return 1 / lam if lam > 0 else math.inf
 
 
+class Reduction(NamedTuple):
+    """The loss's rows stand for `observations` others; those of each part, for a share of them."""
+
+    observations: int
+    parts: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Candidate:
     """A point, and the dual point that is offered as its proof.
@@ -87,8 +94,7 @@ class Problem:
     space: Space | None = None
     # Of the columns of X, or of a function model's x.
     names: tuple[str, ...] | None = None
-    # If the loss's rows are a reduction of more data: how many rows those had.
-    reduced_from: int | None = None
+    reduction: Reduction | None = None
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -98,16 +104,15 @@ class Problem:
     def width(self) -> int:
         return max(term.width for term in self.terms)
 
+    @property
+    def observations(self) -> int:
+        """How many of the user's rows have any weight."""
+        if self.reduction is not None:
+            return self.reduction.observations
+        return int(np.count_nonzero(self.loss.function.weights))
+
     def at(self, form: Form, value: float) -> "Problem":
-        rest = (
-            self.constant,
-            self.conic,
-            self.standardized,
-            self.space,
-            self.names,
-            self.reduced_from,
-        )
-        return Problem(self.loss, self.penalty, self.extras, Level(form, value), *rest)
+        return replace(self, level=Level(form, value))
 
     @property
     def added(self) -> tuple[Term, ...]:

@@ -110,11 +110,15 @@ class Scaled:
     def _add_term(self, position: int, size: float) -> None:
         problem = self.problem
         term = problem.terms[position]
-        function, offset, matrix = term.function, term.target, self._on_scaled_columns(term)
+        function = term.function
+        offset = term.target
+        matrix = self._on_scaled_columns(term)
         rows = np.arange(term.rows)
         if position != LOSS and term.matrix is None and term.offset is None:
             rows = self.columns[self.columns < term.width]
-            function, offset, matrix = function.subset(rows), offset[rows], matrix[rows]
+            function = function.subset(rows)
+            offset = offset[rows]
+            matrix = matrix[rows]
         elif isinstance(function, SecondOrderCone) and function.size == term.rows:
             # A norm of w has no use for the rows of the columns left out.
             rows = np.flatnonzero((np.diff(matrix.indptr) > 0) | (offset != 0) | (rows < 2))

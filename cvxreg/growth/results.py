@@ -78,7 +78,8 @@ class Study(Table):
 
     def curve(self, method: str, quantity: str, scenario: Scenario | None = None) -> Curve:
         """Only sizes at which every seed was solved count: the survivors alone would flatter."""
-        quantity, by_k = inputs.choice("quantity", quantity, QUANTITIES), defaultdict(list)
+        quantity = inputs.choice("quantity", quantity, QUANTITIES)
+        by_k = defaultdict(list)
         for row in self.select(method, scenario):
             by_k[row.k].append(row)
         ks = sorted(k for k, rows in by_k.items() if all(row.status == "solved" for row in rows))
@@ -134,9 +135,9 @@ class Study(Table):
                     method,
                     ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items()),
                     str(counts[0]) if counts else "-",
-                    "-"
-                    if not times
-                    else str(times[0])
-                    if times[0].is_telling
-                    else "too little to tell",
+                    _time_law(times[0]) if times else "-",
                 )
+
+
+def _time_law(law: Law) -> str:
+    return str(law) if law.is_telling else "too little to tell"

@@ -39,7 +39,9 @@ def supervise(row: Row, settings: Settings) -> Row:
     child = context.Process(target=_measure, args=(row, settings, sender))
     child.start()
     sender.close()
-    watched, deadline, ceiling = psutil.Process(child.pid), float("inf"), float("inf")
+    watched = psutil.Process(child.pid)
+    deadline = float("inf")
+    ceiling = float("inf")
     try:
         while True:
             if receiver.poll(0.005):
@@ -88,7 +90,8 @@ def _measure(row: Row, settings: Settings, sender: Connection) -> None:
     )
     if run.status != "too_large":
         best = route.solve(problem, SOLVE_TOL).candidate
-        run, seconds = verified(run, problem, best), [each.seconds for each in runs]
+        run = verified(run, problem, best)
+        seconds = [each.seconds for each in runs]
         row = replace(
             row,
             verdict=run.verdict,

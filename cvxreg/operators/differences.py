@@ -22,7 +22,10 @@ def difference(k: int, order: int = 2) -> Sparse:
     if order >= k:
         raise InputError(f"order is {order} but k is {k}. Pass an order below k.")
     stencil = [(-1.0) ** (order - j) * math.comb(order, j) for j in range(order + 1)]
-    return sparse.diags_array(stencil, offsets=range(order + 1), shape=(k - order, k), format="csr")
+    rows, width = k - order, order + 1
+    starts = np.arange(rows + 1, dtype=np.int32 if k * width < 2**31 else np.int64)
+    columns = np.stack([starts[:-1] + j for j in range(width)], axis=1).ravel()
+    return sparse.csr_array((np.tile(stencil, rows), columns, width * starts), shape=(rows, k))
 
 
 def derivative(x: Any, order: int = 2, *, integral: bool = False) -> Sparse:

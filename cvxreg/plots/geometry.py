@@ -25,10 +25,8 @@ def diamond(X: Any, y: Any, t: float, ax: MaybeAxes = None) -> Any:
 def disc(X: Any, y: Any, radius: float, ax: MaybeAxes = None) -> Any:
     """‖w‖₂ ≤ radius, which is ridge with t = radius², with the contours and the solution."""
     radius = inputs.number("radius", radius)
-    ax, angles = (
-        _contours(builders.ridge(X, y, t=radius**2), radius, ax),
-        np.linspace(0, 2 * np.pi, 200),
-    )
+    ax = _contours(builders.ridge(X, y, t=radius**2), radius, ax)
+    angles = np.linspace(0, 2 * np.pi, 200)
     ax.fill(
         radius * np.cos(angles), radius * np.sin(angles), facecolor=("C0", 0.25), edgecolor="C0"
     )
@@ -42,7 +40,8 @@ def _contours(model: Model, radius: float, ax: MaybeAxes) -> Any:
     ax, loss = or_new(ax), model.plain().loss
     best, free = model.solve().w, model.at(lam=0).solve().w
     reach = 0.6 * max(radius, np.abs(free).max()) or 1.0
-    low, high = np.minimum(-radius, free) - reach, np.maximum(radius, free) + reach
+    low = np.minimum(-radius, free) - reach
+    high = np.maximum(radius, free) + reach
     grid = np.stack(np.meshgrid(*np.linspace(low, high, 200).T), axis=-1)
     gram = np.array([loss.adjoint(loss.image(unit) + loss.target) for unit in np.eye(2)])
 

@@ -36,7 +36,8 @@ def _against_k(
 ) -> Any:
     ax = or_new(ax)
     for method in study.settings.methods:
-        curve, style = study.curve(method, quantity, scenario), CONSTRAINED_LASSO.index(method)
+        curve = study.curve(method, quantity, scenario)
+        style = CONSTRAINED_LASSO.index(method)
         shown, colour = curve.median > least * unit, f"C{style}"
         if shown.any():
             ks, median, low, high = (part[shown] for part in curve)

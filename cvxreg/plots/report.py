@@ -93,5 +93,6 @@ def _figure(file: Path, description: str, panels: Sequence[Callable[..., Any]]) 
     for draw, ax in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0], strict=True):
         draw(ax=ax)
     figure.savefig(file, dpi=130)
-    image, width = base64.b64encode(file.read_bytes()).decode(), "wide" if len(panels) > 1 else ""
+    image = base64.b64encode(file.read_bytes()).decode()
+    width = "wide" if len(panels) > 1 else ""
     return f'<img class="{width}" alt="{escape(description)}" src="data:image/png;base64,{image}">'

@@ -14,10 +14,11 @@ from cvxreg.formulation.functions import Absolute, Logistic, Squares
 from cvxreg.formulation.problem import Problem
 from cvxreg.selection import criteria
 from cvxreg.selection.cross_validation import Refit, cross_validate
-from cvxreg.selection.folds import Folds, split
+from cvxreg.selection.folds import Folds
 from cvxreg.selection.path import default_grid
 from cvxreg.selection.result import Choice
 from cvxreg.selection.smoothers import Smoother, smoother
+from cvxreg.selection.splits import split
 from cvxreg.solvers.engines import pick_engine
 from cvxreg.solvers.levels import Rebuilding
 from cvxreg.solvers.structure import is_staircase
@@ -45,10 +46,17 @@ class Chooser:
         bounded = type(problem.loss.function) is Squares and all(
             t.is_constraint for t in problem.extras
         )
-        has_dof = has_trace or self.counts_support
-        has_rows, has_corner = problem.reduced_from is None, self.smoother is not None and bounded
-        applies = has_rows, has_rows and has_trace, has_trace, has_corner, bounded, has_dof, has_dof
-        return [name for name, holds in zip(CRITERIA, applies, strict=True) if holds]
+        has_dof, reduction = has_trace or self.counts_support, problem.reduction
+        applies = {
+            "cv": reduction is None or reduction.parts.any(),
+            "loo": reduction is None and has_trace,
+            "gcv": has_trace,
+            "lcurve": self.smoother is not None and bounded,
+            "discrepancy": bounded,
+            "aic": has_dof,
+            "bic": has_dof,
+        }
+        return [name for name in CRITERIA if applies[name]]
 
     def choose(
         self, criterion: str, lams: Any, noise: float | None, options: dict[str, Any]
@@ -98,6 +106,13 @@ class Chooser:
         n_jobs: int | None = None,
         seed: int = 0,
     ) -> Choice:
+        if (reduction := self.problem.reduction) is not None:
+            if groups is not None or not isinstance(folds, numbers.Integral) or int(folds) > 10:
+                raise InputError(
+                    "Dask data were reduced in ten parts, so their rows cannot be regrouped. "
+                    "Pass only a count of up to 10 as folds, or call .compute() on them first."
+                )
+            groups = reduction.parts
         pairs = split(self.problem.loss, folds, groups, seed)
         if inputs.flag("one_se", one_se) and len(pairs) < 2:
             raise InputError("one_se=True needs a standard error. Pass at least two folds.")

@@ -13,7 +13,7 @@ from cvxreg.formulation.functions import Logistic
 from cvxreg.formulation.problem import Problem
 from cvxreg.selection.path import coefficient_path
 from cvxreg.selection.result import Choice
-from cvxreg.selection.smoothers import Smoother, observations
+from cvxreg.selection.smoothers import Smoother
 from cvxreg.solution import support_of
 from cvxreg.solvers import route
 
@@ -21,7 +21,7 @@ from cvxreg.solvers import route
 def by_smoother(
     smoother: Smoother, criterion: str, lams: Array | None, noise: float | None
 ) -> Choice:
-    problem, n = smoother.problem, observations(smoother.problem)
+    problem, n = smoother.problem, smoother.problem.observations
 
     def score(levels: Array) -> Array:
         fits = smoother.fits(levels, held_out=criterion == "loo")
@@ -52,7 +52,7 @@ def by_support(
 
 def _can_estimate_noise(problem: Problem, dofs: Array, noise: float | None) -> Array:
     """n·log(loss/n) falls without limit towards interpolation, so the search stops halfway."""
-    n = observations(problem)
+    n = problem.observations
     is_safe = noise is not None or problem.width + problem.loss.intercept < n
     return np.asarray(is_safe | (dofs <= max(n / 2, dofs.min())))
 
@@ -89,7 +89,7 @@ def corner(smoother: Smoother, lams: Array | None) -> Choice:
 
 def discrepancy(problem: Problem, noise: float, lams: Array) -> Choice:
     """Morozov's principle: the largest lam at which the loss is that of the noise, n·noise²."""
-    residual = noise * math.sqrt(observations(problem))
+    residual = noise * math.sqrt(problem.observations)
     try:
         lam = route.solve(problem.at("residual", residual), SOLVE_TOL).candidate.lam
     except InfeasibleError:
@@ -110,7 +110,7 @@ def discrepancy(problem: Problem, noise: float, lams: Array) -> Choice:
 def _information(
     problem: Problem, criterion: str, loss: Array, dof: Array, noise: float | None
 ) -> Array:
-    n = observations(problem)
+    n = problem.observations
     if isinstance(problem.loss.function, Logistic):
         deviance = 2 * loss
     else:

@@ -22,7 +22,8 @@ class Refit(Engine):
         self._loss, self._reduced = problem.loss, reduced
 
     def solve(self, lam: float) -> Candidate:
-        loss, fit = self._loss, route.solve(self._reduced.at("lam", lam), SOLVE_TOL).candidate
+        loss = self._loss
+        fit = route.solve(self._reduced.at("lam", lam), SOLVE_TOL).candidate
         image, weights = loss.image(fit.w), loss.function.weights
         intercept = -float(weights @ image) / loss.total_weight if loss.intercept else 0.0
         duals = [2 * weights * (image + intercept), *fit.duals[1:]]
@@ -32,7 +33,8 @@ class Refit(Engine):
 def cross_validate(folds: Folds, lams: Array, one_se: bool, n_jobs: int | None) -> Choice:
     from joblib import Parallel, delayed
 
-    pairs, jobs = folds.pairs, (delayed(_held_out_losses)(fold, lams) for fold in folds)
+    pairs = folds.pairs
+    jobs = (delayed(_held_out_losses)(fold, lams) for fold in folds)
     results = Parallel(n_jobs, prefer="threads", return_as="generator")(jobs)
     means = np.array(list(with_progress(results, len(pairs), "cross-validation")))
     sizes = np.array([folds.loss.function.weights[test].sum() for _, test in pairs])

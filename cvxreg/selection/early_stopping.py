@@ -9,7 +9,8 @@ from cvxreg.arrays import EPS, Array, norm
 from cvxreg.errors import InputError
 from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import Problem
-from cvxreg.solvers.design import Design, LeastSquares
+from cvxreg.solvers.design import Design
+from cvxreg.solvers.least_squares import LeastSquares
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,18 +43,19 @@ def iterate(problem: Problem, method: str, steps: int) -> Iterates:
         raise InputError("y is orthogonal to every column of X, so no step moves from w = 0.")
     length = 1 / _largest_square(design, gradient) if method == "landweber" else 0.0
     # A direction of vanishing strength has been passed with this gain; ridge's gain is 1/lam.
-    gain, search_gain, w, floor = 0.0, 1.0, 0 * gradient, EPS * norm(gradient)
+    gain = 0.0
+    search_gain = 1.0
+    w = 0 * gradient
+    floor = EPS * norm(gradient)
     ws: list[Array] = []
     lams: list[float] = []
     while len(ws) < steps and norm(gradient) > floor:
         fit = design.dot(search)
         if method == "cg":
             length = float(gradient @ gradient / (fit @ fit))
-        w, residual, gain = (
-            w + length * search,
-            residual - length * fit,
-            gain + length * search_gain,
-        )
+        w = w + length * search
+        residual = residual - length * fit
+        gain = gain + length * search_gain
         previous, gradient = gradient, design.tdot(residual)
         momentum = float(gradient @ gradient / (previous @ previous)) if method == "cg" else 0.0
         search, search_gain = gradient + momentum * search, 1 + momentum * search_gain

@@ -1,49 +1,18 @@
-"""The rows of each fold, and the problem that a fold is trained on."""
+"""The problem that each fold is trained on, and the loss by which it is tested."""
 
 import itertools
-import numbers
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from cvxreg import inputs
 from cvxreg.arrays import Array, scale_rows
-from cvxreg.errors import InputError
 from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import Problem
 from cvxreg.formulation.term import Term, deviations
 from cvxreg.solvers.tikhonov.system import cholesky
-
-
-def split(loss: Term, folds: Any, groups: Any, seed: int) -> list[tuple[Array, Array]]:
-    """(train, test) row numbers, from a count, a scikit-learn splitter or the pairs themselves."""
-    rows = np.arange(loss.rows)
-    if isinstance(folds, numbers.Integral):
-        members = rows if groups is None else inputs.labels("groups", groups, loss.rows, "row")
-        count, distinct = inputs.count("folds", folds, 2), members.max() + 1
-        homes = np.random.default_rng(inputs.count("seed", seed, 0)).permutation(distinct) % count
-        folds = [
-            (rows[homes[members] != i], rows[homes[members] == i])
-            for i in range(min(count, distinct))
-        ]
-    elif hasattr(folds, "split") and not isinstance(folds, str):
-        folds = folds.split(rows[:, None], getattr(loss.function, "labels", loss.target), groups)
-    try:
-        pairs = [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in folds]
-    except (TypeError, ValueError, IndexError) as error:
-        raise InputError(
-            f"folds cannot be used ({error}). Pass a count, a splitter or pairs of row numbers."
-        ) from None
-    weights = loss.function.weights
-    pairs = [(train, test) for train, test in pairs if weights[test].any()]
-    if not pairs or not all(weights[train].any() for train, _ in pairs):
-        raise InputError(
-            "A fold has no rows of any weight to train or to test on. Use other folds."
-        )
-    return pairs
 
 
 class Fold(NamedTuple):
@@ -143,7 +112,8 @@ class Folds:
 
 
 def _rows(loss: Term, rows: Array) -> Term:
-    offset, X = None if loss.offset is None else loss.offset[rows], loss.explicit
+    offset = None if loss.offset is None else loss.offset[rows]
+    X = loss.explicit
     X = X.T.take(rows, axis=1).T if loss.is_dense and X.flags.f_contiguous else X[rows]
     return Term(loss.function.subset(rows), X, offset, loss.intercept)
 

@@ -69,7 +69,8 @@ def coefficient_path(
     problem: Problem, lams: list[float], tol: float, one_by_one: bool = False
 ) -> tuple[Array, Array, list[Certificate]]:
     """The coefficients, the intercept and the certificate at each of the descending lams."""
-    ws, intercepts = np.zeros((len(lams), problem.loss.width)), np.zeros(len(lams))
+    ws = np.zeros((len(lams), problem.loss.width))
+    intercepts = np.zeros(len(lams))
     proofs: list[Certificate | None] = [None] * len(lams)
     if is_plain_lasso(problem) and not one_by_one:
         proofs[:] = _trace_plain_lasso(problem, lams, ws, intercepts, tol)

@@ -15,7 +15,7 @@ from cvxreg.errors import InfeasibleError, InputError, UnboundedError
 from cvxreg.formulation.functions import Absolute, Interval, Squares
 from cvxreg.formulation.problem import Candidate, Problem
 from cvxreg.solvers import route
-from cvxreg.solvers.design import LeastSquares, weighted_rows
+from cvxreg.solvers.least_squares import LeastSquares, weighted_rows
 
 MOST_COLUMNS = 3000
 MOST_ENTRIES = 5 * 10**7
@@ -56,7 +56,8 @@ class WellPosedness:
 
 
 def examine(problem: Problem) -> WellPosedness:
-    loss, kinds = problem.loss, {type(term.function) for term in problem.terms[1:]}
+    loss = problem.loss
+    kinds = {type(term.function) for term in problem.terms[1:]}
     if (
         type(loss.function) is not Squares
         or problem.conic
@@ -101,9 +102,13 @@ def _local_rows(problem: Problem, best: Candidate, data: Array) -> tuple[Array, 
     problem = problem.hardened()
     weights, none = problem.weights(best.lam), data[:0]
     weights = [weight if weight < math.inf else 1.0 for weight in weights]
-    stacked, pinned, one_way = [data * math.sqrt(weights[0])], [none], [none]
+    stacked = [data * math.sqrt(weights[0])]
+    pinned = [none]
+    one_way = [none]
     for term, weight, u in zip(problem.terms[1:], weights[1:], best.duals[1:], strict=True):
-        function, rows, s = term.function, dense(term.explicit), term.image(best.w)
+        function = term.function
+        rows = dense(term.explicit)
+        s = term.image(best.w)
         if isinstance(function, Squares):
             stacked.append(math.sqrt(weight) * dense(weighted_rows(term)[0]))
             continue

@@ -42,7 +42,8 @@ class BandedRows:
 
     def factor(self, weights: Array, targets: Array | None = None) -> "Triangle":
         """The factor of Σ weights·(row·w − target)²."""
-        upper, fitted = np.zeros((self.width, self.windows.shape[1])), np.zeros(self.width)
+        upper = np.zeros((self.width, self.windows.shape[1]))
+        fitted = np.zeros(self.width)
         targets = np.zeros(len(weights)) if targets is None else targets
         _rotate(self._order, self.starts, self.windows, weights, targets, upper, fitted)
         return Triangle(upper, fitted)
@@ -168,7 +169,8 @@ def inverse_forms(band: Array, order: Array, starts: Array, windows: Array) -> A
             spill[p] = root[p - 1, width - 1]
             for c in range(width - 1, p - 1, -1):
                 root[p, c] = root[p - 1, c - 1]
-        spill[0], root[0, 0] = 0.0, 1 / math.sqrt(band[j, 0]) if band[j, 0] > 0 else 0.0
+        spill[0] = 0.0
+        root[0, 0] = 1 / math.sqrt(band[j, 0]) if band[j, 0] > 0 else 0.0
         for c in range(1, width):
             spill[0] -= band[j, c] * spill[c]
             root[0, c] = 0.0

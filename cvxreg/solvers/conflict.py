@@ -43,7 +43,8 @@ def _needed(
     """The suspects that are needed for a conflict beside `given`, by halving (QuickXplain)."""
     if len(suspects) == 1:
         return suspects
-    first, second = suspects[: len(suspects) // 2], suspects[len(suspects) // 2 :]
+    first = suspects[: len(suspects) // 2]
+    second = suspects[len(suspects) // 2 :]
     if conflicts(given + first):
         return _needed(given, first, conflicts)
     later = _needed(given + first, second, conflicts)

@@ -48,14 +48,12 @@ def solve_warm(problem: Problem, engine: Engine | None, tol: float) -> Answer:
 
 def best_answer(problem: Problem, tol: float, solver: str | None = None) -> Answer | None:
     """The first certified answer, else the best. Raises if there is proof that none exists."""
-    best = None
-    for stage, candidates in enumerate(_stages(problem, tol, solver)):
-        best = first_certified(problem, candidates, tol, best)
-        if best is not None and best.certificate.ok:
-            break
-        if stage == 0:
-            _raise_if_unsolvable(problem)
-    return best
+    stages = _stages(problem, tol, solver)
+    best = first_certified(problem, next(stages), tol)
+    if best is not None and best.certificate.ok:
+        return best
+    _raise_if_unsolvable(problem)
+    return first_certified(problem, itertools.chain.from_iterable(stages), tol, best)
 
 
 def first_certified(
@@ -112,13 +110,12 @@ def _forced(problem: Problem, solver: str) -> Iterator[Candidate]:
             raise StalledError
         return answer.candidate
 
+    is_residual = problem.level.form == "residual"
     try:
         with suppress(UnsupportedError):
             for uniform in (False, True):
                 for candidate in general_candidates(problem, solver, uniform):
-                    if problem.level.form == "residual" and 0 < candidate.lam < 1e-6 * typical_lam(
-                        problem
-                    ):
+                    if is_residual and 0 < candidate.lam < 1e-6 * typical_lam(problem):
                         # At the least residual the form is ill-posed; the lam form's limit is not.
                         yield from at_level(problem, Rebuilding(problem, solve_one))
                     yield candidate

@@ -24,7 +24,8 @@ class Space(ABC):
     datum = 0.0
 
     def predict(self, coefficients: Array, x: Any, derivative: int) -> Array:
-        points, derivative = locations(x), inputs.count("derivative", derivative, 0)
+        points = locations(x)
+        derivative = inputs.count("derivative", derivative, 0)
         if points.shape[1:] != self.nodes.shape[1:]:
             raise InputError(
                 f"x has shape {points.shape} but the nodes have {self.nodes.shape}. "

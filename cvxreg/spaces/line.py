@@ -89,7 +89,8 @@ class Line(Space):
         flow, gramian = self._transitions(np.abs(x - nodes[before]) / self._unit)
         state = flow @ (states[before] * (way[:, None] ** np.arange(m))[..., None])
 
-        costate, inner = np.zeros_like(state), (x >= nodes[0]) & (x <= nodes[-1])
+        costate = np.zeros_like(state)
+        inner = (x >= nodes[0]) & (x <= nodes[-1])
         after = before[inner] + 1
         # Reversed, the transposed gain is upper triangular, which needs no pivoting.
         pull = np.linalg.solve(self.gains[after].mT[:, ::-1, ::-1], kicks[after, ::-1])[:, ::-1]

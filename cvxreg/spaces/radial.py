@@ -31,10 +31,8 @@ class Radial(Space):
     def __init__(self, nodes: Array, profile: Profile, free_degree: int = -1) -> None:
         self.nodes, self._profile, self._free_degree = nodes, profile, free_degree
         self._points = nodes.reshape(len(nodes), -1)
-        kernel, polynomials = (
-            profile(cdist(self._points, self._points), 0),
-            self._polynomials(self._points),
-        )
+        kernel = profile(cdist(self._points, self._points), 0)
+        polynomials = self._polynomials(self._points)
         if free_degree < 0:
             free, (sizes, vectors) = polynomials, linalg.eigh(kernel)
         else:
@@ -53,7 +51,8 @@ class Radial(Space):
         self._sizes = np.append(np.full(free.shape[1], np.inf), sizes[kept])
 
     def evaluate(self, coefficients: Array, x: Array, derivative: int) -> Array:
-        points, strengths = x.reshape(len(x), -1), self.values @ (coefficients / self._sizes)
+        points = x.reshape(len(x), -1)
+        strengths = self.values @ (coefficients / self._sizes)
 
         def waves(at: Array) -> Array:
             signs = np.sign(at - self._points.T) ** derivative if derivative % 2 else 1
@@ -102,10 +101,8 @@ def thin_plate(nodes: Array, order: int, weight: float) -> Radial:
 
 
 def _polyharmonic(d: int, order: int, weight: float, extent: float, r: Array, _: int) -> Array:
-    common, power = (
-        4**order * math.pi ** (d / 2) * math.factorial(order - 1) * weight,
-        2 * order - d,
-    )
+    common = 4**order * math.pi ** (d / 2) * math.factorial(order - 1) * weight
+    power = 2 * order - d
     if d % 2:
         return np.asarray(math.gamma(d / 2 - order) / common * r**power)
     factor = 2 * (-1) ** (order + 1 + d // 2) / (common * math.factorial(order - d // 2))

@@ -27,7 +27,8 @@ def _with_column(problem: str, *, copy: bool, seed: int) -> Planted:
     """One more column, all 0 or a copy of the most important one, with a solution to match."""
     data = planted(problem, seed=seed)
     j, share = int(np.abs(data.w).argmax()), 0.5 if copy else 0.0
-    X, w = np.column_stack([data.X, copy * data.X[:, j]]), np.append(data.w, share * data.w[j])
+    X = np.column_stack([data.X, copy * data.X[:, j]])
+    w = np.append(data.w, share * data.w[j])
     w[j] -= w[-1]
     if problem in ("lasso", "constrained_lasso"):
         return replace(data, X=X, w=w)

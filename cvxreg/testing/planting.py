@@ -74,7 +74,8 @@ def planted(
     """
     problem = inputs.choice("problem", problem, PROBLEMS)
     n, k = inputs.count("n", n, 2), inputs.count("k", k, 1)
-    strength, margin = inputs.number("strength", strength), inputs.number("margin", margin)
+    strength = inputs.number("strength", strength)
+    margin = inputs.number("margin", margin)
     x_unit, y_unit = (
         inputs.number(*pair, positive=True) for pair in (("x_unit", x_unit), ("y_unit", y_unit))
     )
@@ -82,7 +83,8 @@ def planted(
         raise InputError(
             f"condition is {condition:g} and margin is {margin:g}. Pass condition ≥ 1 ≥ margin."
         )
-    rng, rank = np.random.default_rng(inputs.count("seed", seed, 0)), min(n, k)
+    rng = np.random.default_rng(inputs.count("seed", seed, 0))
+    rank = min(n, k)
     left, right = (np.linalg.qr(rng.standard_normal((side, rank)))[0] for side in (n, k))
     X = left * np.geomspace(1, 1 / condition, rank) @ right.T
     X /= np.sqrt(np.sum(X**2) / (n * k))

@@ -48,7 +48,10 @@ class ConeProgram:
 
     def __init__(self, problem: cp.Problem) -> None:
         data, self._chain, self._inverse = problem.get_problem_data(cp.SCS, ignore_dpp=True)
-        self.A, self.b, self.c, self.P = data["A"], data["b"], data["c"], data.get("P")
+        self.A = data["A"]
+        self.b = data["b"]
+        self.c = data["c"]
+        self.P = data.get("P")
         self.dims = data["dims"]
         self.data = data
         self.constant = float(self._solution(0 * self.c, 0 * self.b).opt_val)

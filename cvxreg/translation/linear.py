@@ -36,7 +36,8 @@ class LinearConstraints:
         self._constraints = constraints
         blocks, lowers, uppers = [], [], []
         for constraint in constraints:
-            image, (low, high) = read_affine(constraint.expr), _LIMITS[type(constraint)]
+            image = read_affine(constraint.expr)
+            (low, high) = _LIMITS[type(constraint)]
             blocks.append(sparse.csr_array(image.blocks.get(w.id, (constraint.size, w.size))))
             lowers.append(low - image.constant if low == 0 else np.full(constraint.size, low))
             uppers.append(high - image.constant if high == 0 else np.full(constraint.size, high))

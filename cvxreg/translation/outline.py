@@ -167,7 +167,8 @@ class Outline:
                 return None
             image = Affine({self.w.id: image.blocks[self.w.id]}, image.constant)
             if (slopes != 1).any():
-                function, image = function.rescaled(np.abs(slopes), 1), image.times(1 / slopes)
+                function = function.rescaled(np.abs(slopes), 1)
+                image = image.times(1 / slopes)
         term = Reading(function, image).term(self.w, keep_dense=True)
         if term is None or not function.weights.any():
             return None

@@ -38,11 +38,9 @@ class Reading(NamedTuple):
                 matrix.shape == (w.size, w.size) and matrix.nnz == w.size and diagonal.all()
             )
             if is_diagonal and not isinstance(function, Linear):
-                function, matrix, offset = (
-                    function.rescaled(abs(diagonal), 1),
-                    None,
-                    offset / diagonal,
-                )
+                function = function.rescaled(abs(diagonal), 1)
+                matrix = None
+                offset = offset / diagonal
         return Term(function, matrix, offset if offset.any() else None)
 
 

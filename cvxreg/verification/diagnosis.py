@@ -120,7 +120,8 @@ def _other_level(
 
 def _conventions(problem: Problem) -> list[tuple[float, str, str]]:
     """Factors by which lam commonly differs: (factor, its name, whose convention it is)."""
-    n, mean_cost = problem.loss.total_weight, float(problem.penalty.function.weights.mean())
+    n = problem.loss.total_weight
+    mean_cost = float(problem.penalty.function.weights.mean())
     known = [
         (2.0, "2", "a loss written with ½, as in most textbooks"),
         (n, "n", "a loss written as the mean squared error"),

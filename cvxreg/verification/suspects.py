@@ -35,8 +35,8 @@ def suspects(problem: Problem, w: Array, intercept: float | None) -> Iterator[Su
     if problem.penalty.offset is not None:
         plain = replace(problem, penalty=replace(problem.penalty, offset=None))
         yield Suspect("ignored_prior", "if the prior is ignored", plain, w, intercept)
-    if problem.extras and not problem.conic:
-        bare = replace(problem, extras=())
+    if problem.added and not problem.conic:
+        bare = problem.bare(problem.loss).at(*problem.level)
         yield Suspect("ignored_term", "without any added term or constraint", bare, w, intercept)
     if w.any():
         yield Suspect("sign", "once its sign is flipped", problem, -w, None)
@@ -94,7 +94,7 @@ def _intercepts(problem: Problem, w: Array, intercept: float | None) -> Iterator
 def _weights(problem: Problem, w: Array, intercept: float | None) -> Iterator[Suspect]:
     for position, name in ((LOSS, "the sample weights"), (PENALTY, "the penalty weights")):
         weights = problem.terms[position].function.weights
-        if np.ptp(weights) > 0:
+        if np.ptp(weights) > 0 and (position == LOSS or problem.space is None):
             also = ", or standardising," if position == PENALTY else ""
             for cause, claim, used in (
                 ("ignored_weights", f"if {name}{also} are ignored", np.ones(len(weights))),

@@ -71,14 +71,16 @@ class SecondOrderCone(Cone):
         return [cp.SOC(self._table(s)[:, 0], self._table(s)[:, 1:], axis=1)]
 
     def project_blocks(self, blocks: Array) -> Array:
-        height, radius = blocks[:, :1], np.linalg.norm(blocks[:, 1:], axis=1, keepdims=True)
+        height = blocks[:, :1]
+        radius = np.linalg.norm(blocks[:, 1:], axis=1, keepdims=True)
         middle = np.maximum(height + radius, 0) / 2
         boundary = np.hstack([middle, middle * reciprocal(radius) * blocks[:, 1:]])
         return np.where(radius <= height, blocks, boundary)
 
     def jacobian_root(self, x: Array, step: float) -> Sparse:
         blocks = x.reshape(-1, self.size)
-        height, radius = blocks[:, :1], np.linalg.norm(blocks[:, 1:], axis=1, keepdims=True)
+        height = blocks[:, :1]
+        radius = np.linalg.norm(blocks[:, 1:], axis=1, keepdims=True)
         between = np.abs(height) < radius
         tangent = np.where(between, (radius - height) * reciprocal(2 * radius), height < 0)
         root = np.repeat(np.sqrt(tangent), self.size)

@@ -25,7 +25,8 @@ class Interval(ConvexSet):
 
     def constraints(self, s: cp.Expression) -> list[cp.Constraint]:
         fixed = self.lower == self.upper
-        above, below = np.isfinite(self.lower) & ~fixed, np.isfinite(self.upper) & ~fixed
+        above = np.isfinite(self.lower) & ~fixed
+        below = np.isfinite(self.upper) & ~fixed
         return [
             *([s[fixed] == self.lower[fixed]] if fixed.any() else []),
             *([s[above] >= self.lower[above]] if above.any() else []),

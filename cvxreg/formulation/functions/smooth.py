@@ -72,7 +72,8 @@ class Huber(Function):
         return -limit, limit
 
     def gap(self, s: Array, u: Array, noise: Array) -> float:
-        core, half_slope = np.clip(s, -self.delta, self.delta), 0.5 * u * self.inverse_weights
+        core = np.clip(s, -self.delta, self.delta)
+        half_slope = 0.5 * u * self.inverse_weights
         tail = np.abs(s - core) * np.abs(core - half_slope)
         return float(self.weights @ ((np.abs(core - half_slope) + noise) ** 2 + 2 * tail))
 
@@ -112,7 +113,8 @@ class Logistic(Function):
         return -self.weights * self.labels, self.weights * (1 - self.labels)
 
     def gap(self, s: Array, u: Array, noise: Array) -> float:
-        margin, miss = self.signs * s, np.minimum(np.abs(u) * self.inverse_weights, 1)
+        margin = self.signs * s
+        miss = np.minimum(np.abs(u) * self.inverse_weights, 1)
         tiny = np.finfo(float).tiny
         divergence = kl_div(miss, expit(margin) + tiny) + kl_div(1 - miss, expit(-margin) + tiny)
         return float(self.weights @ np.abs(divergence))

@@ -2,7 +2,7 @@
 
 from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import Problem
-from cvxreg.selection.smoothers.base import Smoother, observations
+from cvxreg.selection.smoothers.base import Smoother
 from cvxreg.selection.smoothers.sparse import BandedSmoother, SolvingSmoother
 from cvxreg.selection.smoothers.spectral import SpectralSmoother
 from cvxreg.selection.smoothers.spline import SplineSmoother
@@ -12,7 +12,7 @@ from cvxreg.solvers.tikhonov.engine import TikhonovEngine
 from cvxreg.solvers.tikhonov.sparse import Banded
 from cvxreg.solvers.tikhonov.spectral import Spectral
 
-__all__ = ["Smoother", "observations", "smoother"]
+__all__ = ["Smoother", "smoother"]
 
 
 def smoother(problem: Problem) -> Smoother | None:

@@ -41,10 +41,6 @@ class Smoother(ABC):
         """Descending levels, out to where the fit stops changing on either side."""
 
 
-def observations(problem: Problem) -> int:
-    return problem.reduced_from or int(np.count_nonzero(problem.loss.function.weights))
-
-
 def held_out_loss(residuals: Array, complements: Array) -> Array:
     """Σ (residual/(1 − leverage))². A row that alone fixes a coefficient cannot be predicted."""
     return np.asarray(((residuals / np.maximum(complements, 1e-14)) ** 2).sum(axis=-1))

@@ -6,7 +6,7 @@ import numpy as np
 
 from cvxreg.arrays import Array
 from cvxreg.progress import with_progress
-from cvxreg.selection.smoothers.base import Fits, Smoother, held_out_loss, observations
+from cvxreg.selection.smoothers.base import Fits, Smoother, held_out_loss
 from cvxreg.solvers import banded
 from cvxreg.solvers.levels import typical_lam
 from cvxreg.solvers.tikhonov.engine import TikhonovEngine
@@ -63,7 +63,7 @@ class BandedSmoother(SolvingSmoother):
         for _ in range(80):
             before, after = self._dof(lam), self._dof(lam * factor)
             # Interpolation leaves nothing to judge a fit by.
-            if factor < 1 and after > observations(self.problem) - 1:
+            if factor < 1 and after > self.problem.observations - 1:
                 break
             levels.append(lam := lam * factor)
             # The more degrees of freedom there are, the less one more or less matters.

@@ -10,7 +10,7 @@ import numpy as np
 
 from cvxreg.arrays import Array
 from cvxreg.progress import with_progress
-from cvxreg.selection.smoothers.base import Fits, Smoother, held_out_loss, observations
+from cvxreg.selection.smoothers.base import Fits, Smoother, held_out_loss
 from cvxreg.solvers.spline.engine import SplineEngine
 from cvxreg.solvers.spline.sweep import HUGE, LANES, sweep
 from cvxreg.solvers.spline.unwind import unwind
@@ -32,13 +32,14 @@ class SplineSmoother(Smoother):
         gaps = np.diff(nodes)
         # A few narrow gaps hold too few degrees of freedom to wait for.
         narrow = float(np.partition(gaps, rank := int(math.sqrt(len(gaps)) - 1))[rank])
-        high, low = 30 * engine.lam_for(float(nodes[-1] - nodes[0])), 3e-3 * engine.lam_for(narrow)
+        high = 30 * engine.lam_for(float(nodes[-1] - nodes[0]))
+        low = 3e-3 * engine.lam_for(narrow)
         # Four pairs fill a vector register.
         count = 4 * math.ceil(_LEVELS_PER_DECADE * math.log10(high / low) / 4)
         lams = np.geomspace(high, low, count)
         # Interpolation leaves nothing to judge a fit by.
         dofs = self.fits(lams).dof
-        return np.asarray(lams[dofs <= max(observations(self.problem) - 1, dofs[0])])
+        return np.asarray(lams[dofs <= max(self.problem.observations - 1, dofs[0])])
 
     def _fit(self, lams: Array, held_out: bool) -> Fits:
         pairs = np.outer(lams * self.engine.line.cost, [1 - _NUDGE, 1 + _NUDGE]).ravel()

@@ -163,7 +163,8 @@ class ChainEngine(Engine):
         assert self.w is not None
         terms = self.problem.terms
         free, slopes = (self.side != 0) | (low == high), self._slopes(low, high)
-        duals, unbalanced = [np.zeros(term.rows) for term in terms], np.zeros(len(self.w))
+        duals = [np.zeros(term.rows) for term in terms]
+        unbalanced = np.zeros(len(self.w))
         images = {p: 2 * terms[p].image(self.w) for p in self.smooth}
         for _ in range(_REFINEMENTS):
             for p, image in images.items():

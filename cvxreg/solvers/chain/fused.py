@@ -15,7 +15,9 @@ from cvxreg.solvers.jit import kernel
 def fuse(y: Array, weights: Array, costs: Array) -> Array:
     """The w that minimises Σ weights·(w − y)² + Σ costs·|w[i+1] − w[i]|, for positive weights."""
     n = len(y)
-    places, slope_jumps, level_jumps = np.empty(2 * n), np.empty(2 * n), np.empty(2 * n)
+    places = np.empty(2 * n)
+    slope_jumps = np.empty(2 * n)
+    level_jumps = np.empty(2 * n)
     lows, highs, w = np.empty(n), np.empty(n), np.empty(n)
     left, right, carried = n, n - 1, 0.0
     for i in range(n):
@@ -33,11 +35,9 @@ def fuse(y: Array, weights: Array, costs: Array) -> Array:
         highs[i] = (limit - top_level) / top_slope
         left, right, carried = left - 1, right + 1, limit
         places[left], slope_jumps[left], level_jumps[left] = lows[i], slope, level + limit
-        places[right], slope_jumps[right], level_jumps[right] = (
-            highs[i],
-            -top_slope,
-            limit - top_level,
-        )
+        places[right] = highs[i]
+        slope_jumps[right] = -top_slope
+        level_jumps[right] = limit - top_level
     w[n - 1] = lows[n - 1]
     for i in range(n - 2, -1, -1):
         w[i] = min(max(w[i + 1], lows[i]), highs[i])

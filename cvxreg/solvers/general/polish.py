@@ -140,7 +140,8 @@ def _newton(
         if setbacks > (0 if least < 1e-14 else 3):
             break
         step, moves = _direction(prox, gradient, damping * sigma, misses)
-        z, duals = z + step, [u + move for u, move in zip(prox.duals, moves, strict=True)]
+        z = z + step
+        duals = [u + move for u, move in zip(prox.duals, moves, strict=True)]
     return best if least < 1e-10 else None
 
 

@@ -50,5 +50,6 @@ def _solve_dense(
     right = np.concatenate([top, bottom[stiff]]) + weighted @ bottom[soft][live]
     solution = np.linalg.solve(system + weighted @ coupling[live], right)
     y = np.empty(len(bottom))
-    y[stiff], y[soft] = solution[len(top) :], (coupling @ solution - bottom[soft]) / diagonal[soft]
+    y[stiff] = solution[len(top) :]
+    y[soft] = (coupling @ solution - bottom[soft]) / diagonal[soft]
     return solution[: len(top)], y

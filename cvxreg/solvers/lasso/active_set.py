@@ -40,7 +40,8 @@ class ActiveSet:
             self.gram = np.ascontiguousarray(rows)
         else:
             if len(self.gram) < size:
-                known, self.gram = self.gram[:old, :old], np.empty((size + size // 2,) * 2)
+                known = self.gram[:old, :old]
+                self.gram = np.empty((size + size // 2,) * 2)
                 self.gram[:old, :old] = known
             self.gram[old:size, :size], self.gram[:old, old:size] = rows, rows[:, :old].T
         self.size = size
@@ -76,11 +77,9 @@ class ActiveSet:
         raise StalledError
 
     def _enlarge(self, capacity: int) -> None:
-        factor, free, count = (
-            np.empty((capacity, capacity)),
-            np.empty(capacity, np.int64),
-            self.count,
-        )
+        factor = np.empty((capacity, capacity))
+        free = np.empty(capacity, np.int64)
+        count = self.count
         factor[:count, :count], free[:count] = self.factor[:count, :count], self.free[:count]
         self.factor, self.free = factor, free
 
@@ -167,7 +166,9 @@ def _descend(
     half_solved: Array,
 ) -> tuple[int, int]:
     """Step to the optimum over the free variables, holding each that hits a kink or a bound."""
-    direction, stops, ratios = np.empty(count), np.empty(count), np.empty(count)
+    direction = np.empty(count)
+    stops = np.empty(count)
+    ratios = np.empty(count)
     for j in range(len(move)):
         move[j] = 0.0
     solves = 0

@@ -44,7 +44,8 @@ def _piece(engine: LassoEngine) -> tuple[float, float]:
     # Rates of change with lam, of the coefficients and of twice the gradient.
     w_rate, pull_rate = np.zeros(len(w)), np.zeros(len(w))
     if index.size:
-        columns, units = design.take(index), reciprocal(engine.least_squares.norms[index])
+        columns = design.take(index)
+        units = reciprocal(engine.least_squares.norms[index])
         gram = dense(columns.gram()) * np.outer(units, units)
         pulls = -0.5 * (side * profile[WEIGHT])[index]
         for _ in range(2):

@@ -66,7 +66,9 @@ class PathEngine(LassoEngine):
         assert self.columns is not None
         w, gradient, profile = self._on_working_set()
         slack = self._slack(lams.min(), norm(self.residual))[self.index]
-        start, found, residual = w.copy(), np.empty((len(lams), len(w))), self.residual.copy()
+        start = w.copy()
+        found = np.empty((len(lams), len(w)))
+        residual = self.residual.copy()
         for i, lam in enumerate(lams.tolist()):
             self.inner.settle(gradient, w, profile, lam, slack, residual)
             found[i] = w

@@ -12,9 +12,9 @@ from scipy import sparse
 from cvxreg.arrays import EPS, Array, Sparse, reciprocal, scale_rows
 from cvxreg.formulation.functions import Absolute, Interval, Squares
 from cvxreg.formulation.problem import PENALTY, Candidate, Problem
-from cvxreg.solvers.design import LeastSquares
 from cvxreg.solvers.duals import bound_multipliers
 from cvxreg.solvers.lasso.active_set import FIXED, KINK, LOWER, UPPER, WEIGHT
+from cvxreg.solvers.least_squares import LeastSquares
 
 # How much heavier than the data a tie is. Each multiplier update gains about its square.
 _STIFFNESS = 1000.0

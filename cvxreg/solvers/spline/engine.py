@@ -66,7 +66,8 @@ class SplineEngine(Engine):
             weights = chain.weights + chain.weights.max() / _BEYOND
             chain = chain._replace(weights=weights, targets=chain.targets + pulls / weights)
         tape = self.swept(chain, lam)
-        w, (residuals, multipliers, _) = advance(chain, tape), unwind(chain, tape, None)
+        w = advance(chain, tape)
+        (residuals, multipliers, _) = unwind(chain, tape, None)
         if pulls is not None:
             residuals -= pulls
         on_kicks = np.zeros(w.shape)

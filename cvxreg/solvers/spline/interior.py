@@ -37,16 +37,20 @@ class InteriorEngine(Engine):
     """The constraints are written as rows·w ≥ limits, with rows of norm 1."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.free = problem, SplineEngine(problem.bare(problem.loss))
-        self.ties, sides = problem.extras[0], [_limits(term) for term in problem.added]
+        self.problem = problem
+        self.free = SplineEngine(problem.bare(problem.loss))
+        self.ties = problem.extras[0]
+        sides = [_limits(term) for term in problem.added]
         matrix = sparse.vstack([term.matrix for term in problem.added], format="csr")
         lower, upper = np.hstack(sides)
-        limits, units = np.append(lower, -upper), reciprocal(np.sqrt(matrix.power(2).sum(axis=1)))
+        limits = np.append(lower, -upper)
+        units = reciprocal(np.sqrt(matrix.power(2).sum(axis=1)))
         kept = np.isfinite(limits) & np.append(lower <= upper, lower < upper)
         self.is_inequality = np.tile(lower < upper, 2)[kept]
         pick = sparse.diags_array(units, format="csr")
         self.pick = sparse.vstack([pick, -pick], format="csr")[kept]
-        self.rows, self.limits = self.pick @ matrix, limits[kept] * np.tile(units, 2)[kept]
+        self.rows = self.pick @ matrix
+        self.limits = limits[kept] * np.tile(units, 2)[kept]
 
         self.costly = np.flatnonzero(problem.penalty.function.weights)
         self.at_nodes = self.free.line.values.indices

@@ -14,7 +14,10 @@ from cvxreg.solvers.spline.sweep import Chain, Tape
 @kernel
 def advance(chain: Chain, tape: Tape) -> Array:
     """For each node, its kicks and its state."""
-    m, flows, gains, rows = len(chain.order), chain.flows, chain.gains, tape.rows
+    m = len(chain.order)
+    flows = chain.flows
+    gains = chain.gains
+    rows = tape.rows
     found = np.zeros((len(flows), 2, m))
     for i in range(len(flows)):
         for j in range(m if i else 0):
@@ -37,7 +40,9 @@ def unwind(chain: Chain, tape: Tape, spread: Array | None) -> tuple[Array, Array
     The last needs room for the residuals' covariance, as `spread`: m + 1 rows and columns of 0.
     """
     m, count, rows = len(chain.order), len(chain.weights), tape.rows
-    residuals, multipliers, complements = np.empty(count), np.zeros((count, m)), np.ones(count)
+    residuals = np.empty(count)
+    multipliers = np.zeros((count, m))
+    complements = np.ones(count)
     pulls = np.zeros(m + 1)
     for k in range(m):
         _leave(chain.order, pulls, spread, k, rows[count, k, m], rows[count, k, m + 1])

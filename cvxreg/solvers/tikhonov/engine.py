@@ -15,7 +15,7 @@ from scipy import sparse
 from cvxreg.arrays import EPS, Array
 from cvxreg.formulation.problem import PENALTY, Candidate, Problem
 from cvxreg.solvers import banded
-from cvxreg.solvers.design import LeastSquares, squares_dual, weighted_rows
+from cvxreg.solvers.least_squares import LeastSquares, squares_dual, weighted_rows
 from cvxreg.solvers.levels import Engine, StalledError
 from cvxreg.solvers.tikhonov.dense import Cholesky, StackedSVD
 from cvxreg.solvers.tikhonov.sparse import Banded, Diagonal, SparseLU
@@ -105,11 +105,9 @@ class TikhonovEngine(Engine):
         """Preconditioned CGLS. The residuals are updated, never recomputed: they are the duals."""
         design, D = self.system.design, self.system.D
         inverse: Callable[[Array], Array] = factorisation.inverse(lam)
-        w, residual, miss = (
-            np.zeros(design.shape[1]),
-            self.least_squares.target.copy(),
-            self.penalty_target.copy(),
-        )
+        w = np.zeros(design.shape[1])
+        residual = self.least_squares.target.copy()
+        miss = self.penalty_target.copy()
         if self.problem.penalty.offset is not None:
             w = self.system.whitening.centre(self.penalty_target) if self._has_standard_form else w
             residual, miss = residual - design.dot(w), miss - D @ w

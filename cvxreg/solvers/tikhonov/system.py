@@ -10,7 +10,7 @@ from scipy import linalg
 
 from cvxreg.arrays import Array, Sparse, reciprocal, triangular_factor
 from cvxreg.formulation.term import Term
-from cvxreg.solvers.design import LeastSquares
+from cvxreg.solvers.least_squares import LeastSquares
 from cvxreg.solvers.tikhonov.whitening import Whitening
 
 Inverse = Callable[[Array], Array]

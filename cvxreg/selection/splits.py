@@ -1,0 +1,39 @@
+"""Which rows each fold trains on, and which it is tested on."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from cvxreg import inputs
+from cvxreg.arrays import Array
+from cvxreg.errors import InputError
+from cvxreg.formulation.term import Term
+
+
+def split(loss: Term, folds: Any, groups: Any, seed: int) -> list[tuple[Array, Array]]:
+    """(train, test) row numbers, from a count, a scikit-learn splitter or the pairs themselves."""
+    rows = np.arange(loss.rows)
+    if isinstance(folds, numbers.Integral):
+        members = rows if groups is None else inputs.labels("groups", groups, loss.rows, "row")
+        count, distinct = inputs.count("folds", folds, 2), members.max() + 1
+        homes = np.random.default_rng(inputs.count("seed", seed, 0)).permutation(distinct) % count
+        folds = [
+            (rows[homes[members] != i], rows[homes[members] == i])
+            for i in range(min(count, distinct))
+        ]
+    elif hasattr(folds, "split") and not isinstance(folds, str):
+        folds = folds.split(rows[:, None], getattr(loss.function, "labels", loss.target), groups)
+    try:
+        pairs = [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in folds]
+    except (TypeError, ValueError, IndexError) as error:
+        raise InputError(
+            f"folds cannot be used ({error}). Pass a count, a splitter or pairs of row numbers."
+        ) from None
+    weights = loss.function.weights
+    pairs = [(train, test) for train, test in pairs if weights[test].any()]
+    if not pairs or not all(weights[train].any() for train, _ in pairs):
+        raise InputError(
+            "A fold has no rows of any weight to train or to test on. Use other folds."
+        )
+    return pairs
