@@ -52,7 +52,8 @@ class Arguments:
                 )
             X, y, weights, self.reduction = distributed.reduce(X, y, given("sample_weight"))
             options = {**options, "sample_weight": weights}
-        frames.require_same_rows(X=X, y=y, sample_weight=options.get("sample_weight"))
+        self.row_labels = frames.row_labels(X, y, options.get("sample_weight"))
+        frames.require_same_rows(self.row_labels, y=y, sample_weight=options.get("sample_weight"))
         self.loss = _loss(X, y, options)
         # Every solve needs the column norms, and a bad entry shows in them: that saves a pass.
         with np.errstate(all="ignore"):
@@ -60,6 +61,8 @@ class Arguments:
                 inputs.require_finite("X", self.loss.explicit)
         self.width = self.loss.width
         if given("names") is not None:
+            if self.names is not None:
+                raise InputError("names was given, but X names its columns. Rename those instead.")
             self.names = frames.column_names(SimpleNamespace(columns=given("names")))
             if len(self.names or ()) != self.width:
                 raise InputError(
@@ -71,7 +74,11 @@ class Arguments:
 
     def model(self, penalty: Term, *fixed: Term) -> Model:
         scaled = tuple(range(1, 2 + len(fixed))) if self.standardize else ()
-        about: dict[str, Any] = {"names": self.names, "reduction": self.reduction}
+        about: dict[str, Any] = {
+            "names": self.names,
+            "reduction": self.reduction,
+            "row_labels": self.row_labels,
+        }
         return Model(Problem(self.loss, penalty, fixed, standardized=scaled, **about), self.level)
 
     def scales(self) -> Array:
@@ -79,20 +86,20 @@ class Arguments:
             return np.ones(self.width)
         return deviations(self.loss.centred_norms, self.loss.total_weight)
 
-    def penalty_weights(self, size: int, each: str) -> Array:
-        return inputs.weights("penalty_weight", self.options.get("penalty_weight"), size, each)
+    def penalty_weights(self, size: int, each: str, names: frames.Names | None = None) -> Array:
+        given = frames.in_column_order(
+            "penalty_weight", self.options.get("penalty_weight"), names, 1.0
+        )
+        return inputs.weights("penalty_weight", given, size, each)
 
     def on_w(self, kind: type[functions.Absolute | functions.Squares]) -> Term:
-        given = frames.in_column_order(
-            "penalty_weight", self.options.get("penalty_weight"), self.names, 1.0
-        )
-        function = kind(inputs.weights("penalty_weight", given, self.width, "column of X"))
+        function = kind(self.penalty_weights(self.width, "column of X", self.names))
         return self.term(function.rescaled(self.scales(), 1) if self.standardize else function)
 
     def on_image(self, kind: type[functions.Absolute | functions.Squares], D: Any) -> Term:
         if self.standardize:
             raise InputError("standardize=True has no meaning with a D. Scale D's columns instead.")
-        D = sparse.csr_array(inputs.matrix("D", D))
+        D = sparse.csr_array(inputs.matrix("D", frames.matched_columns(D, self.names)))
         if D.shape[1] != self.width:
             raise InputError(
                 f"D has {D.shape[1]} columns but there are {self.width} coefficients. "

@@ -17,6 +17,7 @@ Every objective is Σᵢ vᵢ·loss(xᵢ·w + b − yᵢ) + lam·R(w), with no �
 
 from typing import Any, Unpack
 
+import numpy as np
 from scipy import sparse
 
 from cvxreg import frames, inputs
@@ -63,11 +64,12 @@ def generalized_lasso(X: Any, y: Any, D: Any, **options: Unpack[Options]) -> Mod
 def group_lasso(X: Any, y: Any, groups: Any, **options: Unpack[Options]) -> Model:
     """Minimise Σᵢ vᵢ(xᵢ·w + b − yᵢ)² + lam·Σ_g f_g‖w_g‖₂, with no factor √size.
 
-    `groups` has one label for each column. `penalty_weight` is in sorted label order.
+    `groups` has one label for each column. `penalty_weight` is in sorted label order, or by label.
     """
     builder = Arguments(X, y, options)
     groups = frames.in_column_order("groups", groups, builder.names)
     members = inputs.labels("groups", groups, builder.width, "column of X")
-    weights = builder.penalty_weights(members.max() + 1, "group")
+    labels = tuple(map(str, np.unique(groups).tolist()))
+    weights = builder.penalty_weights(len(labels), "group", labels)
     scales = sparse.diags_array(builder.scales(), format="csr") if builder.standardize else None
     return builder.model(builder.term(functions.GroupNorm(weights[members], members), scales))

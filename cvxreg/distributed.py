@@ -11,7 +11,7 @@ from cvxreg import inputs
 from cvxreg.arrays import Array, triangular_factor
 from cvxreg.errors import InputError
 from cvxreg.formulation.problem import Reduction
-from cvxreg.frames import is_dask
+from cvxreg.frames import is_dask, misaligned
 
 MOST_COLUMNS = 5000
 # Beyond this width, a factor for each part would take too much memory.
@@ -29,12 +29,11 @@ def reduce(X: Any, y: Any, weights: Any) -> tuple[Array, Array, Array, Reduction
     import dask
     import dask.array as da
 
-    if hasattr(X, "iloc"):
-        for name, part in (("y", y), ("sample_weight", weights)):
-            if hasattr(part, "iloc") and not _same_index(X, part):
-                raise InputError(
-                    f"The index of {name} differs from that of X. Take both from one frame."
-                )
+    indexed = {"X": X, "y": y, "sample_weight": weights}
+    first, *others = [name for name, part in indexed.items() if hasattr(part, "loc")] or ["X"]
+    for name in others:
+        if not _same_index(indexed[first], indexed[name]):
+            raise misaligned(name)
     X = _as_array(X)
     if X.ndim != 2 or not 0 < X.shape[1] <= MOST_COLUMNS or not X.shape[0]:
         raise InputError(f"X has shape {X.shape}. Pass rows of 1 to {MOST_COLUMNS:,} columns.")
@@ -70,8 +69,18 @@ def _as_array(part: Any) -> Any:
 
 
 def _same_index(first: Any, second: Any) -> bool:
-    rows, others = (_as_array(part.index) for part in (first, second))
+    rows, others = _hashed_index(first), _hashed_index(second)
     return rows.shape != others.shape or bool((rows == others).all().compute())
+
+
+def _hashed_index(part: Any) -> Any:
+    """As numbers, which Dask can compare whatever the labels are."""
+    from pandas.util import hash_pandas_object
+
+    labels = part.index.to_series()
+    if not is_dask(part):
+        return _as_array(hash_pandas_object(labels, index=False))
+    return _as_array(labels.map_partitions(hash_pandas_object, index=False, meta=(None, "uint64")))
 
 
 def _parts_of(rows: Array, width: int) -> tuple[Array, int]:

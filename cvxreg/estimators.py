@@ -2,7 +2,8 @@
 
 `lam` is cvxreg's, not scikit-learn's alpha; or the name of a criterion, such as "cv", to choose it.
 `constraints` is a function of w that returns CVXPY constraints, so that it survives `clone`.
-After `fit` they have `coef_`, `intercept_`, `lam_` and `certificate_`.
+`select_options` go to `Model.select`, such as {"folds": 5}. After `fit` they have `coef_`,
+`intercept_`, `lam_` and `certificate_`, and `selection_` if lam was chosen.
 """
 
 from abc import ABC, abstractmethod
@@ -27,6 +28,7 @@ class _Regressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
     lam: float | str
     constraints: Constraints
     fit_intercept: bool
+    select_options: dict[str, Any] | None
 
     @abstractmethod
     def _build(self, X: Any, y: Array, **options: Any) -> Model: ...
@@ -36,21 +38,26 @@ class _Regressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
             raise InputError(
                 "constraints is not a function. Pass one of w, such as lambda w: w >= 0."
             )
-        frames.require_same_rows(X=X, y=y, sample_weight=sample_weight)
+        frames.require_same_rows(frames.row_labels(X, y), y=y, sample_weight=sample_weight)
+        self._columns = frames.column_names(X)
         X, y = validate_data(self, X, y, accept_sparse=["csr", "csc"], y_numeric=True)
-        model = self._build(X, y, intercept=self.fit_intercept, sample_weight=sample_weight)
-        model = model.subject_to(self.constraints or [])
-        solution = (
-            model.select(self.lam).solution
-            if isinstance(self.lam, str)
-            else model.at(lam=self.lam).solve()
+        model = self._build(
+            X, y, intercept=self.fit_intercept, sample_weight=sample_weight, names=self._columns
         )
+        model = model.subject_to(self.constraints or [])
+        if isinstance(self.lam, str):
+            self.selection_ = model.select(self.lam, **(self.select_options or {}))
+            solution = self.selection_.solution
+        else:
+            solution = model.at(lam=self.lam).solve()
         self.coef_, self.intercept_ = np.array(solution.w), solution.intercept
         self.lam_, self.certificate_ = solution.lam, solution.certificate
         return self
 
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)
+        if not hasattr(self, "feature_names_in_"):  # scikit-learn checks only names that are text
+            X = frames.with_columns(X, self._columns)
         X = validate_data(self, X, accept_sparse=["csr", "csc"], reset=False)
         return np.asarray(X @ self.coef_ + self.intercept_)
 
@@ -68,8 +75,9 @@ class _OnCoefficients(_Regressor):
         constraints: Constraints = None,
         fit_intercept: bool = True,
         standardize: bool = False,
+        select_options: dict[str, Any] | None = None,
     ) -> None:
-        self.lam, self.constraints = lam, constraints
+        self.lam, self.constraints, self.select_options = lam, constraints, select_options
         self.fit_intercept, self.standardize = fit_intercept, standardize
 
 
@@ -97,8 +105,10 @@ class Tikhonov(_Regressor):
         D: Any = None,
         constraints: Constraints = None,
         fit_intercept: bool = True,
+        select_options: dict[str, Any] | None = None,
     ) -> None:
-        self.lam, self.D, self.constraints, self.fit_intercept = lam, D, constraints, fit_intercept
+        self.lam, self.constraints, self.select_options = lam, constraints, select_options
+        self.D, self.fit_intercept = D, fit_intercept
 
     def _build(self, X: Any, y: Array, **options: Any) -> Model:
         k = X.shape[1]

@@ -1,6 +1,6 @@
 """Data frames: column names in place of positions, and rows and columns that must line up."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from cvxreg.errors import InputError
@@ -22,16 +22,25 @@ def column_names(X: Any) -> Names | None:
     return names
 
 
-def require_same_rows(**parts: Any) -> None:
-    """Rows are matched by position, so pandas indexes that disagree signal a mistake."""
-    indexed = [(name, part.index) for name, part in parts.items() if hasattr(part, "iloc")]
-    for name, index in indexed[1:]:
-        first, rows = indexed[0]
-        if len(index) == len(rows) and not index.equals(rows):
-            raise InputError(
-                f"The index of {name} differs from that of {first}. Align them, as with "
-                f"{name}.loc[{first}.index], or pass {name}.to_numpy() to match rows by position."
-            )
+def row_labels(*parts: Any) -> Any:
+    """The index of the first part that has one."""
+    index: Any = next((part.index for part in parts if hasattr(part, "loc")), None)
+    return index.compute() if is_dask(index) else index
+
+
+def require_same_rows(labels: Any, **parts: Any) -> None:
+    """Rows are matched by position, so an index that differs from the labels signals a mistake."""
+    for name, part in parts.items():
+        index = None if labels is None else row_labels(part)
+        if index is not None and len(index) == len(labels) and not index.equals(labels):
+            raise misaligned(name)
+
+
+def misaligned(name: str) -> InputError:
+    return InputError(
+        f"The index of {name} differs from that of the data. Align them, as with "
+        f"{name}.loc[X.index], or pass {name}.to_numpy() to match rows by position."
+    )
 
 
 def position(names: Names | None, name: Any, argument: str) -> int:
@@ -39,10 +48,18 @@ def position(names: Names | None, name: Any, argument: str) -> int:
         raise InputError(f"{argument} names columns, but X has no names. Pass X as a data frame.")
     if str(name) not in names:
         shown = ", ".join(names[:8]) + (", …" if len(names) > 8 else "")
-        raise InputError(
-            f"{argument} names {name!r}, which is no column of X. Choose from {shown}."
-        )
+        raise InputError(f"{argument} names {name!r}, which is unknown. Choose from {shown}.")
     return names.index(str(name))
+
+
+def positions(names: Names | None, key: Any, argument: str) -> Any:
+    """An index with a name or a list of names in it as positions; any other as it is."""
+    if isinstance(key, str):
+        return position(names, key, argument)
+    is_several = isinstance(key, Collection) and getattr(key, "shape", None) != ()
+    if is_several and len(key) and all(isinstance(name, str) for name in key):
+        return [position(names, name, argument) for name in key]
+    return key
 
 
 def in_column_order(argument: str, value: Any, names: Names | None, default: Any = None) -> Any:
@@ -60,6 +77,12 @@ def in_column_order(argument: str, value: Any, names: Names | None, default: Any
     if missing and default is None:
         raise InputError(f"{argument} has no entry for {missing[0]!r}. Pass one for each column.")
     return [given.get(j, default) for j in range(len(names or ()))]
+
+
+def matched_columns(matrix: Any, names: Names | None) -> Any:
+    """A frame that has exactly these columns, in their order. Anything else is left as it is."""
+    is_match = names is not None and set(column_names(matrix) or ()) == set(names)
+    return with_columns(matrix, names) if is_match else matrix
 
 
 def with_columns(X: Any, names: Names | None) -> Any:

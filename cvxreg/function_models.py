@@ -81,7 +81,8 @@ class _Rows:
         for name in ("standardize", "penalty_weight", "prior", "names"):
             if name in options:
                 raise InputError(f"{name} has no meaning for a function. Leave it out.")
-        frames.require_same_rows(x=x, y=y, sample_weight=options.get("sample_weight"))
+        self._labels = frames.row_labels(x, y)
+        frames.require_same_rows(self._labels, y=y, sample_weight=options.get("sample_weight"))
         points, arguments = locations(x), Arguments(None, y, options)
         self._loss = arguments.loss
         self._level = arguments.level
@@ -107,4 +108,7 @@ class _Rows:
         ties = space.ties
         extras = () if ties is None else (Term(Interval.zero(np.ones(ties.shape[0])), ties),)
         penalty = Term(Squares(space.weights))
-        return Model(Problem(loss, penalty, extras, space=space, names=self._names), self._level)
+        return Model(
+            Problem(loss, penalty, extras, space=space, names=self._names, row_labels=self._labels),
+            self._level,
+        )

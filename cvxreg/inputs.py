@@ -152,6 +152,11 @@ def _floats(name: str, value: Any) -> Array:
         raise InputError(f"{name} is None. Pass an array of real numbers.")
     if isinstance(value, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(value), np.nan, _floats(name, value.data))
+    for column, kind in value.schema.items() if hasattr(type(value), "collect_schema") else ():
+        if kind.is_temporal():  # polars would pass dates off as numbers
+            raise InputError(
+                f"{name}[{column!r}] holds {kind} values. Convert it to numbers first."
+            )
     try:
         array = np.asarray(value)
     except ValueError:
@@ -160,6 +165,8 @@ def _floats(name: str, value: Any) -> Array:
         for position, entry in np.ndenumerate(array):
             if not isinstance(entry, numbers.Number | np.bool_) or isinstance(entry, complex):
                 where = str(list(position)) if position else ""
+                if hasattr(value, "columns"):
+                    where = f"[{position[0]}, {value.columns[position[1]]!r}]"
                 raise InputError(f"{name}{where} is {_show(entry)}. Pass real numbers only.")
     else:
         _require_real(name, array.dtype)

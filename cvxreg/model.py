@@ -8,7 +8,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from cvxreg import frames, inputs
+from cvxreg import inputs
 from cvxreg.arrays import Array
 from cvxreg.certificate import SOLVE_TOL, VERIFY_TOL, Certificate
 from cvxreg.certificate.exact import require_exactly_checkable
@@ -20,11 +20,12 @@ from cvxreg.selection.early_stopping import Iterates, iterate
 from cvxreg.selection.lam_max import lam_max
 from cvxreg.selection.posedness import WellPosedness, examine
 from cvxreg.selection.result import Selection
-from cvxreg.solution import Solution
+from cvxreg.solution import Solution, Values
 from cvxreg.solvers import route
 from cvxreg.solvers.conflict import name_conflict
 from cvxreg.translation import checks, internals, to_cvxpy
 from cvxreg.translation.additions import Additions, Translation
+from cvxreg.translation.named import Coefficients
 from cvxreg.verification import judge
 from cvxreg.verification.answers import judge_answer, read_answer
 from cvxreg.verification.cross_check import CrossCheck, cross_check
@@ -46,11 +47,8 @@ class Model:
         additions: Additions = Additions(),  # noqa: B008
         intercept: cp.Variable | None = None,
     ) -> None:
-        self.w = (
-            checks.coefficients(base.loss.width if base.space is None else len(base.space.nodes))
-            if w is None
-            else w
-        )
+        size = base.loss.width if base.space is None else len(base.space.nodes)
+        self.w = Coefficients(size, base.coefficient_names) if w is None else w
         self._base, self._first_level, self._additions = base, level, additions
         if base.loss.intercept and intercept is None:
             intercept = cp.Variable(name="intercept")
@@ -78,13 +76,6 @@ class Model:
             parts = self.w, self._intercept, self.level, added.terms, added.constraints
             self._stated = base.loss, to_cvxpy.state(base, *parts)
         return self._stated[1]
-
-    def __getitem__(self, names: str | list[str]) -> cp.Expression:
-        """The entries of `w` for a column name or a list of them, for constraints and terms."""
-        known = self._base.coefficient_names
-        if isinstance(names, list | tuple):
-            return self.w[[frames.position(known, name, "model[…]") for name in names]]
-        return self.w[frames.position(known, names, "model[…]")]
 
     @property
     def nodes(self) -> Array | None:
@@ -142,7 +133,7 @@ class Model:
             value.flags.writeable = False
         for constraint, value in duals:
             internals.write_dual(constraint, value)
-        return replace(solution, values=values)
+        return replace(solution, values=Values(values))
 
     def verify(
         self,
@@ -167,9 +158,7 @@ class Model:
         if certificate.ok:
             return certificate
         lacking = omissions(self._read_base().at(*problem.level), self.w, self._additions, *answer)
-        investigate = partial(
-            diagnose, problem, rival, answer, certificate, lacking, problem.coefficient_names
-        )
+        investigate = partial(diagnose, problem, rival, w, answer, certificate, lacking)
         return replace(certificate, investigate=investigate)
 
     def cross_check(

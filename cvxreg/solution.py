@@ -1,6 +1,6 @@
 """What a solve returns: an immutable snapshot with its proof."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, cast
@@ -14,6 +14,22 @@ from cvxreg.errors import InputError
 from cvxreg.formulation.functions import Absolute
 from cvxreg.formulation.problem import Candidate, Problem
 from cvxreg.formulation.term import Term
+
+
+class Values(Mapping[Any, Array]):
+    """Arrays by Variable. They are looked up by its id, which survives pickling."""
+
+    def __init__(self, values: Mapping[Any, Array]) -> None:
+        self._pairs = {variable.id: (variable, value) for variable, value in values.items()}
+
+    def __getitem__(self, variable: Any) -> Array:
+        return self._pairs[getattr(variable, "id", None)][1]
+
+    def __iter__(self) -> Iterator[Any]:
+        return (variable for variable, _ in self._pairs.values())
+
+    def __len__(self) -> int:
+        return len(self._pairs)
 
 
 @dataclass(frozen=True, eq=False)

@@ -46,6 +46,8 @@ def saved(folder, text):
         "Results for y, 2024\n\n" + CLEAN,
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("y", " Y"),
+        "# " + CLEAN,
+        "# y,a,b\n0.25,1.5,-2\n1,3,4.125\n-7,1e3,0.5\n",
         '"","a","b","y"\n"1",1.5,-2,0.25\n"2",3,4.125,1\n"3",1e3,0.5,-7\n',
         "a\tb\ty\nann\t1.5\t-2\t0.25\nbo\t3\t4.125\t1\ncy\t1e3\t0.5\t-7\n",
     ],
@@ -86,11 +88,44 @@ def test_doubt_is_an_error_with_its_place(run, tmp_path, text, words):
         ('"","x"\n"1",0.5\n"2",0\n', None),
         ('"","s0"\n"(Intercept)",3\n"b",.\n"a",0.5\n', 3),
         ("B;a;intercept\n0;0,5;3\n", 3),
+        (",0\nconst,3\na,0.5\nb,0.0\n", 3),
+        (",0\n0,0.5\n1,0.0\n", None),
+        (",feature,coef\n0,b,0.0\n1,a,0.5\n", None),
+        ("Fit of 2 May\n\nvalue,name\n0.5,a\n0,b\n", None),
+        (",a,b\n0,0.5,0.0\n", None),
+        ("# a,b\n5e-01,0e+00\n", None),
+        ('"s0"\n"(Intercept)" 3\n"a" 0.5\n"b" 0\n', 3),
+        ("# Created by Octave\n# rows: 1\n   5.0e-01   0.0e+00\n", None),
     ],
 )
 def test_layouts_of_coefficients(tmp_path, text, intercept):
     w, b = read_coefficients(saved(tmp_path, text), ("a", "b"), None)
     assert (w.tolist(), b) == ([0.5, 0], intercept)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("a,\nb,0\n", "line 1, column 'value': the cell is empty"),
+        ("a,0.5\nb,\n", "line 2, column 'value': the cell is empty"),
+        ("offset,3\na,0.5\nb,0\n", "line 1: 'offset' is no column"),
+        ("a,0.5,0.1\nb,0,0.1\n", "line 1: there are 3 cells"),
+        ("a,0.5\na,0\n", "line 2: 'a' is repeated"),
+        ("3\n0.5\n0\n", "--intercept-at"),
+        ("0,5\n1,25\n", "--decimal comma"),
+        ("NaN\n0.5\n0\n", "line 1"),
+    ],
+)
+def test_doubtful_coefficients(tmp_path, text, words):
+    with pytest.raises(cr.InputError, match=words):
+        read_coefficients(saved(tmp_path, text), ("a", "b"), None)
+
+
+def test_a_bare_intercept_and_a_dropped_column(tmp_path):
+    w, b = read_coefficients(saved(tmp_path, "3 0.5\n0\n"), ("a", "b"), None, "first")
+    assert (w.tolist(), b) == ([0.5, 0], 3)
+    data = read_table(saved(tmp_path, "a,who,y\n1,ann,2\n3,,4\n"), "y", None, ["Who"])
+    assert (data.columns, data.X.tolist(), data.y.tolist()) == (("a",), [[1], [3]], [2, 4])
 
 
 def test_fit_verify_and_compare(run, tmp_path):

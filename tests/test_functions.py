@@ -235,3 +235,26 @@ def test_degrees_of_freedom_fall_to_the_order(order, n, seed):
     assert dofs[0] > dofs[1] > dofs[2] > order - 1e-3
     for criterion in ("gcv", "bic"):
         assert np.abs(model.select(criterion).solution.predict(x) - np.sin(6 * x)).mean() < n**-0.5
+
+
+@pytest.mark.parametrize("level", [{"lam": 0}, {"t": 1000}])
+def test_with_no_penalty_a_monotone_spline_pools_adjacent_violators(level):
+    model = cr.smoothing_spline(np.arange(6.0), [0, 2, 1, 3, 2, 4], **level)
+    solution = model.subject_to(cp.diff(model.w) >= 0).solve()
+    assert_close(solution.w, [0, 1.5, 1.5, 2.5, 2.5, 4])
+    assert_close(solution.predict(np.arange(6.0)), solution.w)
+
+
+def test_wrong_values_get_a_diagnosis():
+    model = MODELS["cubic"].at(lam=1)
+    w = model.solve().w
+    assert model.verify(w.round(2)).cause == "rounded"
+    assert model.verify(w + 0.01 * np.cos(np.arange(len(w)))).cause == "not_converged"
+
+
+def test_cross_validation_of_a_monotone_spline_of_high_order():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 2, 100)
+    model = cr.smoothing_spline(x, np.tanh(4 * (x - 1)) + 0.2 * rng.standard_normal(100), 4)
+    fit = model.subject_to(cp.diff(model.w) >= 0).select(folds=3).solution
+    assert np.abs(fit.predict(x) - np.tanh(4 * (x - 1))).mean() < 0.1

@@ -261,3 +261,11 @@ def test_the_last_knot_is_the_limit_of_the_path(seed):
     model = cr.lasso(np.c_[X, X[:, 3] + X[:, 4], X[:, 0] + X[:, 1]], y)
     path = model.path(knots=True)
     assert model.at(lam=path.lams[-2:].mean()).verify(path.ws[-2:].mean(axis=0), tol=1e-10).ok
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_least_norm_with_duplicates_in_several_units(seed):
+    rng = np.random.default_rng(seed)
+    X = (rng.standard_normal((40, 6)) * np.geomspace(1, 1e3, 6))[:, [0, 1, 2, 3, 4, 5, 0, 5]]
+    y = rng.standard_normal(40)
+    assert_close(cr.ridge(X, y, lam=0).solve().w, np.linalg.pinv(X, 1e-12) @ y, 1e-7)

@@ -183,3 +183,30 @@ def test_bic_for_the_lasso_counts_the_support():
 def test_refusals(criterion, options, words):
     with pytest.raises(cr.InputError, match=words):
         cr.lasso(X, y).select(criterion, **options)
+
+
+@pytest.mark.parametrize("criterion", ["cv", "bic"])
+def test_the_range_reaches_columns_in_small_units(criterion):
+    rng = np.random.default_rng(0)
+    mixed, w = rng.standard_normal((500, 3)) * [2e4, 0.02, 1], np.array([1e-4, 100, 1])
+    chosen = cr.lasso(mixed, mixed @ w + 0.3 * rng.standard_normal(500)).select(criterion)
+    assert chosen.solution.w == pytest.approx(w, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("builder", "criterion"), [(cr.ridge, "gcv"), (cr.ridge, "cv"), (cr.lasso, "cv")]
+)
+def test_the_range_goes_as_deep_as_low_noise_asks(builder, criterion):
+    rng = np.random.default_rng(0)
+    tall = rng.standard_normal((5000, 8))
+    chosen = builder(tall, tall.sum(axis=1) + 1e-4 * rng.standard_normal(5000)).select(criterion)
+    assert chosen.scores.min() == pytest.approx(1e-8, rel=0.1)
+
+
+def test_interpolation_wins_by_no_accident():
+    rng = np.random.default_rng(3)
+    x = rng.uniform(0, 2, 1000)
+    model = cr.smoothing_spline(x, np.tanh(4 * (x - 1)) + 0.2 * rng.standard_normal(1000))
+    assert model.select("lcurve").dof < 50
+    for criterion in ("loo", "gcv"):
+        assert model.select(criterion, lams=[1e-2, 1e-30, 1e-40]).lam == 1e-2

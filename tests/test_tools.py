@@ -1,5 +1,6 @@
 """Data frames, scikit-learn and Dask."""
 
+import datetime
 import pickle
 
 import cvxpy as cp
@@ -55,7 +56,7 @@ def test_misaligned_rows_and_unknown_names_are_refused():
     ):
         with pytest.raises(cr.InputError, match=r"index of .* differs"):
             build()
-    with pytest.raises(cr.InputError, match="'z', which is no column"):
+    with pytest.raises(cr.InputError, match="'z', which is unknown"):
         cr.lasso(frame, y, penalty_weight={"z": 0})
 
 
@@ -140,3 +141,59 @@ def test_cross_validation_on_the_cluster(cluster):
     with joblib.parallel_config(backend="dask"):
         remote = model.select(folds=3, lams=[1, 100], n_jobs=-1)
     assert_close(remote.scores, model.select(folds=3, lams=[1, 100]).scores)
+
+
+NAMED = pd.DataFrame(X, columns=list("abcde"))
+
+
+def test_a_series_that_meets_w_is_matched_by_name():
+    caps = pd.Series([0.1, 9, 9, 9, -3], index=list("edcba"))
+    model = cr.lasso(NAMED, y, lam=1)
+    expected = model.subject_to(model.w <= caps.to_numpy()[::-1]).solve().w
+    assert expected[0] == -3
+    for constraint in (model.w <= caps, model.w - caps.to_dict() <= 0):
+        assert_close(model.subject_to(constraint).solve().w, expected)
+    with pytest.raises(cr.InfeasibleError, match=r"w\['b'\] <= 0"):
+        model.subject_to(model.w["b"] <= 0, model.w[NAMED.columns[:2]] >= 1).solve()
+    fitted = estimators.Lasso(constraints=lambda w: w["d"] == 7).fit(NAMED, y)
+    assert fitted.coef_[3] == 7
+
+
+def test_other_labels_are_never_taken_by_position():
+    by_label = cr.group_lasso(NAMED, y, list("zzkkk"), lam=10, penalty_weight={"z": 0, "k": 1e4})
+    assert by_label.solve().support.tolist() == [0, 1]
+    D = pd.DataFrame([[1.0, 0, 0, 0, 0]], columns=list("edcba"))
+    assert abs(cr.tikhonov(NAMED, y, D, lam=1e12).solve().w[4]) < 1e-8
+    numbered = estimators.Ridge().fit(pd.DataFrame(X), y)
+    assert_close(numbered.predict(pd.DataFrame(X).iloc[:, ::-1]), numbered.predict(X))
+    with pytest.raises(cr.InputError, match="index of groups"):
+        cr.ridge(NAMED, y).select(groups=pd.Series(np.arange(300) // 7)[::-1])
+
+
+@pytest.mark.parametrize("labels", [np.arange(300), [f"row {i:03}" for i in range(300)]])
+def test_a_dask_index_must_agree(cluster, labels):
+    frame, series = NAMED.set_axis(labels), pd.Series(y, labels)
+    for table in (frame, dd.from_pandas(frame, 3)):
+        aligned = cr.ridge(table, dd.from_pandas(series, 2), lam=0).solve().w
+        assert_close(aligned, np.linalg.lstsq(X, y)[0])
+        with pytest.raises(cr.InputError, match="index of y"):
+            cr.ridge(table, dd.from_pandas(series[::-1], 2, sort=False))
+    assert_close(cr.ridge(table, series, lam=0).solve().w, aligned)
+
+
+def test_filtered_dask_rows(cluster):
+    tall, response = da.from_array(X, chunks=100), da.from_array(y, chunks=100)
+    fit = cr.ridge(tall[response > 0], response[response > 0], lam=0).solve()
+    assert_close(fit.w, np.linalg.lstsq(X[y > 0], y[y > 0])[0])
+
+
+def test_extra_variables_survive_pickling():
+    u = cp.Variable()
+    solution = cr.ridge(X, y, lam=1).plus(cp.square(u - 2)).solve()
+    assert pickle.loads(pickle.dumps(solution)).values[u] == pytest.approx(2)
+
+
+def test_dates_are_not_numbers():
+    days = pl.DataFrame({"a": [1.0, 2.0], "day": [datetime.date(2020, 1, d) for d in (1, 2)]})
+    with pytest.raises(cr.InputError, match="'day'"):
+        cr.lasso(days, [1, 2])

@@ -50,8 +50,15 @@ def split(path: Path, text: str, delimiter: str) -> list[Line]:
         raise InputError(f"{path}, line {reader.line_num}: {error}. Check its quotes.") from None
 
 
-def count_up(lines: list[Line]) -> bool:
-    return all(line.cells[0] == str(i) for i, line in enumerate(lines, start=1))
+def count_up(cells: Sequence[str]) -> bool:
+    """Whether they only number things, from 0 or from 1."""
+    return any(all(cell == str(i) for i, cell in enumerate(cells, start)) for start in (0, 1))
+
+
+def uncommented(line: Line) -> Line:
+    """NumPy puts a hash before a header."""
+    first, *rest = line.cells
+    return Line(line.number, rest if first == "#" and rest else [first.removeprefix("# "), *rest])
 
 
 def trimmed(cells: list[str]) -> list[str]:
@@ -77,7 +84,7 @@ def numbers(
     if not all(map(_NUMBER.fullmatch, cells)):
         first = next(i for i, cell in enumerate(cells) if not is_number(cell))
         seen = f"{cells[first]!r} is not a plain number" if cells[first] else "the cell is empty"
-        raise complain(first, f"{seen}. Correct it, or remove that row or column.")
+        raise complain(first, f"{seen}. Correct it, remove that row, or leave the column out.")
     marked = {mark: [i for i, cell in enumerate(cells) if mark in cell] for mark in ".,"}
     if decimal is None:
         certain = [m for m in marked if any(not _GROUPED.fullmatch(cells[i]) for i in marked[m])]

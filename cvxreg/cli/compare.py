@@ -24,6 +24,7 @@ def compare(
         Path | None, Argument(help="Your own table, in place of a bundled one.")
     ] = None,
     target: Annotated[str | None, Option(help="The column of that table to predict.")] = None,
+    drop: options.Drop = None,
     decimal: options.Decimal = None,
     dataset: Annotated[
         str | None, Option(help=" or ".join(datasets.NAMES), show_default="diabetes")
@@ -56,7 +57,7 @@ def compare(
     elif file is None or target is None or dataset is not None:
         raise InputError("Pass a FILE with --target, or else --dataset.")
     else:
-        data = read_table(file, target, options.decimal_mark(decimal)).standardized()
+        data = read_table(file, target, options.decimal_mark(decimal), drop or ()).standardized()
     least_squares = float(np.abs(ridge(data.X, data.y, lam=0, intercept=True).solve().w).sum())
     if not least_squares:
         raise InputError(f"No column of {data.name} explains any of the target. Check --target.")

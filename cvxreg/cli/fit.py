@@ -25,6 +25,7 @@ def fit(
     standardize: Annotated[
         bool, Option(help="Penalise columns in units of their deviation.")
     ] = False,
+    drop: options.Drop = None,
     decimal: options.Decimal = None,
     out: Annotated[Path | None, Option(help="A new CSV file for the coefficients.")] = None,
     as_json: options.Json = False,
@@ -32,27 +33,28 @@ def fit(
     """Fit a table's target on all its other columns. Coefficients are in the table's units."""
     if out is not None and out.exists():
         raise InputError(f"--out is {out}, which exists. Pass a new file.")
-    data = read_table(file, target, options.decimal_mark(decimal))
+    data = read_table(file, target, options.decimal_mark(decimal), drop or ())
     model = options.build(data, penalty, intercept, standardize)
-    selection = model.select("cv") if lam is None else None
-    solution = (
-        model.at(lam=options.number("--lam", lam or "")).solve()
-        if selection is None
-        else selection.solution
-    )
+    if lam is None:
+        selection = model.select("cv")
+        solution, at_end = selection.solution, selection.at_end
+    else:
+        solution, at_end = model.at(lam=options.number("--lam", lam)).solve(), False
     coefficients = dict(zip(data.columns, solution.w.tolist(), strict=True))
     if out is not None:
         _save(out, [("(Intercept)", solution.intercept), *coefficients.items()])
     if as_json:
-        about = {"rows": len(data.y), "lam": solution.lam, "objective": solution.objective}
-        answer = {"intercept": solution.intercept, "coefficients": coefficients}
+        about = {"rows": len(data.y), "lam": solution.lam, "at_end": at_end}
+        answer = {
+            "objective": solution.objective,
+            "intercept": solution.intercept,
+            "coefficients": coefficients,
+        }
         print(json.dumps({**about, **answer, "verdict": solution.certificate.verdict}, indent=2))
         return
     print(f"{len(data.y)} rows, {len(data.columns)} columns, lam = {solution.lam:.10g}")
-    if selection is not None:
-        print(
-            "chosen by cross-validation" + (", at an end of its range" if selection.at_end else "")
-        )
+    if lam is None:
+        print("chosen by cross-validation" + (", at an end of its range" if at_end else ""))
     print(f"{solution.certificate}\n")
     options.print_coefficients(solution.intercept, coefficients)
 

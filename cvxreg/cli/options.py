@@ -15,6 +15,7 @@ Target = Annotated[str, Option(help="The column to predict.")]
 Penalty = Annotated[str, Option(help="lasso or ridge.")]
 Intercept = Annotated[bool, Option(help="Fit an unpenalised intercept.")]
 Decimal = Annotated[str | None, Option(help="point or comma, where the file leaves it open.")]
+Drop = Annotated[list[str] | None, Option(help="A column to leave out. It can be repeated.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
 
 

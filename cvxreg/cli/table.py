@@ -1,5 +1,6 @@
 """Users' tables of data. No row is ever dropped silently."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from cvxreg.cli.cells import (
     read_text,
     split,
     trimmed,
+    uncommented,
 )
 from cvxreg.datasets import Dataset
 from cvxreg.errors import InputError
@@ -22,7 +24,7 @@ _TOP = 2**20
 _ROW_NAMES = ("", "Unnamed: 0", "...1")
 
 
-def read_table(path: Path, target: str, decimal: str | None) -> Dataset:
+def read_table(path: Path, target: str, decimal: str | None, drop: Sequence[str] = ()) -> Dataset:
     text = read_text(path)
     delimiter, start = _find_header(path, text, target)
     lines = split(path, text, delimiter)
@@ -32,23 +34,31 @@ def read_table(path: Path, target: str, decimal: str | None) -> Dataset:
                 f"{path}, line {line.number}: numbers stand above the header. Move or remove them."
             )
     header, rows = lines[start], lines[start + 1 :]
+    if header.cells[0].casefold() != target.casefold() and header.cells[0] != "#":
+        header = uncommented(header)
     if not rows:
         raise InputError(f"{path} has no rows below its header on line {header.number}. Add some.")
     names = _column_names(path, header, rows, delimiter)
-    first = int(names[0] in _ROW_NAMES)
-    filled = [Line(row.number, (row.cells + [""] * len(names))[first : len(names)]) for row in rows]
-    names = names[first:]
-    table = numbers(path, filled, names, delimiter, decimal)
-    response = _target(path, names, target)
-    columns = tuple(name for position, name in enumerate(names) if position != response)
-    return Dataset(path.name, np.delete(table, response, axis=1), table[:, response], columns)
+    response = _position(path, names, target, "--target")
+    left_out = {_position(path, names, name, "--drop") for name in drop}
+    left_out |= {0} if names[0] in _ROW_NAMES else set()
+    used = [j for j in range(len(names)) if j not in left_out or j == response]
+    if len(used) < 2:
+        raise InputError(f"{path} has no column left beside {target!r}. Keep at least one.")
+    if left_out or any(len(row.cells) != len(names) for row in rows):
+        padded = ((row.number, row.cells + [""] * len(names)) for row in rows)
+        rows = [Line(number, [cells[j] for j in used]) for number, cells in padded]
+    table = numbers(path, rows, [names[j] for j in used], delimiter, decimal)
+    columns, place = tuple(names[j] for j in used if j != response), used.index(response)
+    return Dataset(path.name, np.delete(table, place, axis=1), table[:, place], columns)
 
 
 def _column_names(path: Path, header: Line, rows: list[Line], delimiter: str) -> list[str]:
     names = trimmed(header.cells)
-    # R leaves the header a cell short when it writes row names, which are words or count from 1.
+    # R leaves the header a cell short when it writes row names, which are words or a count.
     is_short = all(len(trimmed(row.cells)) == len(names) + 1 for row in rows)
-    if is_short and (count_up(rows) or not any(is_number(row.cells[0]) for row in rows)):
+    labels = [row.cells[0] for row in rows] if is_short else []
+    if is_short and (count_up(labels) or not any(map(is_number, labels))):
         names = ["", *names]
     for position, name in enumerate(names):
         if position and (not name or name in names[:position]):
@@ -72,8 +82,8 @@ def _find_header(path: Path, text: str, target: str) -> tuple[str, int]:
     for delimiter in DELIMITERS:
         lines = split(path, text[:_TOP], delimiter) if delimiter in text[:_TOP] else []
         for position, line in enumerate(lines[:100]):
-            cells = [cell.casefold() for cell in line.cells if cell]
-            if len(cells) > 1 and target.strip().casefold() in cells:
+            cells = [cell.casefold() for cell in (*line.cells, uncommented(line).cells[0]) if cell]
+            if len(cells) > 2 and target.strip().casefold() in cells:
                 found.append((-len(cells), position, delimiter))
     if not found:
         raise InputError(
@@ -84,12 +94,12 @@ def _find_header(path: Path, text: str, target: str) -> tuple[str, int]:
     return delimiter, position
 
 
-def _target(path: Path, names: list[str], target: str) -> int:
-    if target in names:
-        return names.index(target)
-    matches = [name for name in names if name.casefold() == target.strip().casefold()]
+def _position(path: Path, names: list[str], name: str, option: str) -> int:
+    if name in names:
+        return names.index(name)
+    matches = [known for known in names if known.casefold() == name.strip().casefold()]
     if len(matches) != 1:
         raise InputError(
-            f"{path} has the columns {matches or names}. Spell --target as one of them."
+            f"{path} has the columns {matches or names}. Spell {option} as one of them."
         )
     return names.index(matches[0])

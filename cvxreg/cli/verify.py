@@ -11,6 +11,7 @@ from cvxreg.certificate import VERIFY_TOL
 from cvxreg.cli import options
 from cvxreg.cli.coefficients import read_coefficients
 from cvxreg.cli.table import read_table
+from cvxreg.datasets import Dataset
 
 
 def verify(
@@ -21,6 +22,9 @@ def verify(
     convention: Annotated[str, Option(help="cvxreg, glmnet or sklearn.")] = "cvxreg",
     penalty: options.Penalty = "lasso",
     intercept: options.Intercept = True,
+    intercept_at: Annotated[
+        str | None, Option(help="first or last, if values without names include the intercept.")
+    ] = None,
     standardize: Annotated[
         bool | None,
         Option(help="Whether columns were standardised.", show_default="only for glmnet"),
@@ -28,6 +32,7 @@ def verify(
     tol: Annotated[str, Option(metavar="NUMBER", help="The relative gap allowed.")] = str(
         VERIFY_TOL
     ),
+    drop: options.Drop = None,
     decimal: options.Decimal = None,
     as_json: options.Json = False,
 ) -> None:
@@ -35,27 +40,30 @@ def verify(
     convention = inputs.choice("--convention", convention, ("cvxreg", "glmnet", "sklearn"))
     mark = options.decimal_mark(decimal)
     level = options.number("--lam", lam)
-    data = read_table(file, target, mark)
-    w, b = read_coefficients(coefficients, data.columns, mark)
+    data = read_table(file, target, mark, drop or ())
+    if intercept_at is not None:
+        intercept_at = inputs.choice("--intercept-at", intercept_at, ("first", "last"))
+    w, b = read_coefficients(coefficients, data.columns, mark, intercept_at)
     model = options.build(
         data, penalty, intercept, convention == "glmnet" if standardize is None else standardize
     )
-    is_lasso = penalty.lower() == "lasso"
-    if convention == "glmnet":
-        level = sum(convert.from_glmnet(level, data.y, alpha=float(is_lasso), intercept=intercept))
-    elif convention == "sklearn" and is_lasso:
-        level = convert.from_sklearn(level, len(data.y)).lam
-    certificate = model.at(lam=level).verify(w, b, options.number("--tol", tol))
+    unit = _unit(convention, penalty.lower() == "lasso", data, intercept)
+    lam_asked = unit * level
+    certificate = model.at(lam=lam_asked).verify(w, b, options.number("--tol", tol))
     if as_json:
         fields = "verdict", "objective", "gap", "allowance", "cause", "diagnosis", "implied_lam"
-        print(
-            json.dumps(
-                {"lam": level, **{name: getattr(certificate, name) for name in fields}}, indent=2
-            )
-        )
+        found = {name: getattr(certificate, name) for name in fields}
+        print(json.dumps({"lam": lam_asked, **found}, indent=2))
     else:
-        print(
-            f"{len(data.y)} rows, {len(data.columns)} columns, "
-            f"cvxreg's lam = {level:.10g}\n{certificate}"
-        )
+        print(f"{len(data.y)} rows, {len(data.columns)} columns, cvxreg's lam = {lam_asked:.10g}")
+        print(certificate)
+        if unit != 1 and certificate.implied_lam is not None:
+            print(f"In {convention}'s terms, that is --lam {certificate.implied_lam / unit:.6g}.")
     raise Exit(0 if certificate.ok else 1)
+
+
+def _unit(convention: str, is_lasso: bool, data: Dataset, intercept: bool) -> float:
+    """Our lam for a level of 1 in the convention."""
+    if convention == "glmnet":
+        return sum(convert.from_glmnet(1, data.y, alpha=float(is_lasso), intercept=intercept))
+    return convert.from_sklearn(1, len(data.y)).lam if convention == "sklearn" and is_lasso else 1.0

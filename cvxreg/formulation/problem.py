@@ -94,6 +94,8 @@ class Problem:
     space: Space | None = None
     # Of the columns of X, or of a function model's x.
     names: tuple[str, ...] | None = None
+    # The pandas index of the rows.
+    row_labels: Any = None
     reduction: Reduction | None = None
 
     @property

@@ -21,7 +21,13 @@ def time(study: Study, ax: MaybeAxes = None, scenario: Scenario | None = None) -
 
 def memory(study: Study, ax: MaybeAxes = None, scenario: Scenario | None = None) -> Any:
     return _against_k(
-        study, "peak_bytes", "peak memory added, MB", ax, scenario, 1e6, _MEMORY_RESOLUTION_MB
+        study,
+        "peak_bytes",
+        f"peak memory added, MB (from {_MEMORY_RESOLUTION_MB})",
+        ax,
+        scenario,
+        1e6,
+        _MEMORY_RESOLUTION_MB,
     )
 
 
@@ -55,10 +61,12 @@ def _against_k(
                 ks, (low / unit).clip(least), high / unit, color=colour, alpha=0.15, linewidth=0
             )
     ax.set(xlabel="k, the number of coefficients", ylabel=label)
+    if len(study.settings.scenarios) > 1:
+        ax.set_title(str(scenario or study.settings.scenarios[0]), fontsize="medium")
     if ax.lines:
         ax.set_xscale("log", base=2)
         ax.set_yscale("log")
         ax.xaxis.set_major_formatter("{x:g}")
         ax.grid(alpha=0.25)
-        ax.legend(fontsize="small")
+        ax.legend(fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5))
     return ax

@@ -50,7 +50,8 @@ def _scenario(study: Study, scenario: Scenario, folder: Path, suffix: str) -> It
     for draw in (growth.rows, growth.time, growth.memory):
         file = folder / f"{draw.__name__}{suffix}.png"
         yield _figure(file, f"{draw.__name__} against k", [partial(draw, study, scenario=scenario)])
-    yield f"<p>{escape(study.extrapolation(40, scenario))}</p>"
+    if "polyhedron" in study.settings.methods:
+        yield f"<p>{escape(study.extrapolation(40, scenario))}</p>"
     laws = [
         (method, quantity, *(f"{law}, error {law.error:.2f}" for law in found))
         for method in study.settings.methods
@@ -58,13 +59,15 @@ def _scenario(study: Study, scenario: Scenario, folder: Path, suffix: str) -> It
         if (found := study.laws(method, quantity, scenario))
         and (quantity == "constraints" or found[0].is_telling)
     ]
-    yield html_table(("method", "quantity", "better law", "other law"), laws)
+    if laws:
+        yield html_table(("method", "quantity", "better law", "other law"), laws)
     crossings = [
         (quantity, first, second, f"{k:.1f}")
         for quantity in ("constraints", "seconds")
         for (first, second), k in study.crossings(quantity, scenario).items()
     ]
-    yield html_table(("in", "this method", "costs more than", "from k ="), crossings)
+    if crossings:
+        yield html_table(("in", "this method", "costs more than", "from k ="), crossings)
 
 
 def _illustrations(folder: Path) -> Iterator[str]:
@@ -89,7 +92,7 @@ def _illustrations(folder: Path) -> Iterator[str]:
 def _figure(file: Path, description: str, panels: Sequence[Callable[..., Any]]) -> str:
     from matplotlib.figure import Figure
 
-    figure = Figure((5.5 * len(panels), 4), layout="constrained")
+    figure = Figure((6.2 * len(panels), 4), layout="constrained")
     for draw, ax in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0], strict=True):
         draw(ax=ax)
     figure.savefig(file, dpi=130)

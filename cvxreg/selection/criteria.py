@@ -17,30 +17,34 @@ from cvxreg.selection.smoothers import Smoother
 from cvxreg.solution import support_of
 from cvxreg.solvers import route
 
+# With less than this share of the degrees of freedom left, a score is rounding over rounding.
+_INTERPOLATES = 1e-10
+
 
 def by_smoother(
-    smoother: Smoother, criterion: str, lams: Array | None, noise: float | None
+    smoother: Smoother, criterion: str, noise: float | None, is_given: bool, lams: Array
 ) -> Choice:
     problem, n = smoother.problem, smoother.problem.observations
 
     def score(levels: Array) -> Array:
         fits = smoother.fits(levels, held_out=criterion == "loo")
-        if criterion == "loo":
-            return fits.held_out / problem.loss.total_weight
-        if criterion == "gcv":
-            return np.asarray(n * fits.loss / np.maximum(n - fits.dof, 1e-12) ** 2)
-        return _information(problem, criterion, fits.loss, fits.dof, noise)
+        if criterion in ("aic", "bic"):
+            return _information(problem, criterion, fits.loss, fits.dof, noise)
+        left = np.maximum(n - fits.dof, _INTERPOLATES * n)
+        scores = (
+            fits.held_out / problem.loss.total_weight
+            if criterion == "loo"
+            else n * fits.loss / left**2
+        )
+        return np.where(left > _INTERPOLATES * n, scores, np.inf)
 
-    if lams is not None:
-        return _least(lams, score)
-    grid = smoother.grid()
-    if criterion in ("aic", "bic"):
-        grid = grid[_can_estimate_noise(problem, smoother.fits(grid).dof, noise)]
-    return _least(grid, score, refine=True)
+    if criterion in ("aic", "bic") and not is_given:
+        lams = lams[_can_estimate_noise(problem, smoother.fits(lams).dof, noise)]
+    return _least(lams, score, refine=not is_given)
 
 
 def by_support(
-    problem: Problem, criterion: str, lams: Array, noise: float | None, is_given: bool
+    problem: Problem, criterion: str, noise: float | None, is_given: bool, lams: Array
 ) -> Choice:
     """AIC or BIC along an L1 path."""
     ws, intercepts, _ = coefficient_path(problem, lams.tolist(), SOLVE_TOL)
@@ -53,7 +57,8 @@ def by_support(
 def _can_estimate_noise(problem: Problem, dofs: Array, noise: float | None) -> Array:
     """n·log(loss/n) falls without limit towards interpolation, so the search stops halfway."""
     n = problem.observations
-    is_safe = noise is not None or problem.width + problem.loss.intercept < n
+    width = problem.width if problem.space is None else len(problem.space.nodes)
+    is_safe = noise is not None or width + problem.loss.intercept < n
     return np.asarray(is_safe | (dofs <= max(n / 2, dofs.min())))
 
 
@@ -82,6 +87,9 @@ def corner(smoother: Smoother, lams: Array | None) -> Choice:
         return np.where(speeds > 1e-3, turning / (slopes + 1 / slopes) / speeds, 0.0)
 
     grid = smoother.grid() if lams is None else lams
+    if lams is None and smoother.problem.space is not None:
+        # Close nodes bend the curve again near interpolation.
+        grid = smoother.far_from_interpolation(grid)
     choice = _least(grid, score, refine=lams is None and smoother.has_trace)
     residuals, sizes = np.exp(logs(choice.lams))
     return choice._replace(curve=(residuals, sizes))
@@ -122,7 +130,7 @@ def _least(lams: Array, score: Callable[[Array], Array], refine: bool = False) -
     """The global minimum on the grid. Refining tries every dip that could hold it."""
     scores = score(lams)
     at_end = int(np.argmin(scores)) in (0, len(lams) - 1)
-    if refine:
+    if refine and np.isfinite(scores).all():
         left, middle, right = scores[:-2], scores[1:-1], scores[2:]
         could_win = 2 * middle - np.maximum(left, right) <= scores.min()
         dips = 1 + np.flatnonzero((middle <= left) & (middle < right) & could_win)

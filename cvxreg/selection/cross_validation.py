@@ -30,7 +30,7 @@ class Refit(Engine):
         return replace(fit, intercept=intercept, duals=duals)
 
 
-def cross_validate(folds: Folds, lams: Array, one_se: bool, n_jobs: int | None) -> Choice:
+def cross_validate(folds: Folds, one_se: bool, n_jobs: int | None, lams: Array) -> Choice:
     from joblib import Parallel, delayed
 
     pairs = folds.pairs

@@ -5,15 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from cvxreg import inputs
+from cvxreg import frames, inputs
 from cvxreg.arrays import Array
 from cvxreg.errors import InputError
-from cvxreg.formulation.term import Term
+from cvxreg.formulation.problem import Problem
 
 
-def split(loss: Term, folds: Any, groups: Any, seed: int) -> list[tuple[Array, Array]]:
+def split(problem: Problem, folds: Any, groups: Any, seed: int) -> list[tuple[Array, Array]]:
     """(train, test) row numbers, from a count, a scikit-learn splitter or the pairs themselves."""
-    rows = np.arange(loss.rows)
+    loss, rows = problem.loss, np.arange(problem.loss.rows)
+    frames.require_same_rows(problem.row_labels, groups=groups)
+    if problem.reduction is not None:
+        if groups is not None or not isinstance(folds, numbers.Integral) or int(folds) > 10:
+            raise InputError(
+                "Dask data were reduced in ten parts, so their rows cannot be regrouped. "
+                "Pass only a count of up to 10 as folds, or call .compute() on them first."
+            )
+        groups = problem.reduction.parts
     if isinstance(folds, numbers.Integral):
         members = rows if groups is None else inputs.labels("groups", groups, loss.rows, "row")
         count, distinct = inputs.count("folds", folds, 2), members.max() + 1

@@ -18,6 +18,7 @@ from cvxreg.solvers.general.backend import UnsupportedError
 from cvxreg.solvers.general.working_set import general_candidates
 from cvxreg.solvers.levels import Engine, Rebuilding, StalledError, at_level, typical_lam
 from cvxreg.solvers.snap import variants
+from cvxreg.spaces.line import Line
 
 
 class Answer(NamedTuple):
@@ -88,6 +89,12 @@ def _stages(problem: Problem, tol: float, solver: str | None) -> Iterator[Iterat
         return
     if (engine := pick_engine(problem, tol)) is not None:
         yield at_level(problem, engine)
+    if isinstance(problem.space, Line) and (
+        problem.level.form == "t" or problem.level == ("lam", 0)
+    ):
+        from cvxreg.solvers.spline.unpenalised import through_best_values
+
+        yield through_best_values(problem, _best_candidate)
     if problem.loss.is_dense and problem.loss.explicit.size > 20_000:
         # Dense data make each interior-point step dear, and the polish needs only a rough start.
         yield general_candidates(problem, "SCS", quick=True)
@@ -150,6 +157,11 @@ def _search(
 ) -> Answer | None:
     candidates = itertools.chain.from_iterable(_stages(problem, SOLVE_TOL, solver))
     return first_certified(problem, candidates, SOLVE_TOL, enough=enough)
+
+
+def _best_candidate(problem: Problem) -> Candidate | None:
+    answer = _search(problem, None)
+    return None if answer is None else answer.candidate
 
 
 def _prove(problem: Problem, enough: Callable[[Certificate], bool]) -> Certificate | None:

@@ -1,5 +1,6 @@
 """Refuse CVXPY terms and constraints that are wrong, before any work is done."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -9,15 +10,7 @@ import numpy as np
 from cvxreg import inputs
 from cvxreg.errors import InputError
 from cvxreg.translation import internals as atoms
-
-# Set on the Variable that a builder makes, so that another model can tell it from an extra one.
-_MARK = "is_cvxreg_coefficients"
-
-
-def coefficients(size: int) -> cp.Variable:
-    w = cp.Variable(size, name="w")
-    setattr(w, _MARK, True)
-    return w
+from cvxreg.translation.named import Coefficients
 
 
 def has_attributes(variable: cp.Variable) -> bool:
@@ -29,6 +22,9 @@ def describe(item: Any) -> str:
     """A term or a constraint on one short line."""
     with np.printoptions(threshold=6, edgeitems=2, precision=4):
         text = " ".join(str(item).split())
+    for variable in item.variables():
+        if isinstance(variable, Coefficients) and (names := variable.columns):
+            text = re.sub(r"\bw\[(\d+)\]", lambda j: f"w[{names[int(j[1])]!r}]", text)
     return text if len(text) <= 90 else f"{text[:55]} … {text[-30:]}"
 
 
@@ -76,7 +72,7 @@ def require_values(items: Iterable[Any]) -> None:
 
 def _check_parts(item: Any, w: cp.Variable) -> None:
     for variable in item.variables():
-        if variable is not w and getattr(variable, _MARK, False):
+        if variable is not w and isinstance(variable, Coefficients):
             raise InputError(
                 f"{describe(item)} uses another model's w. Use this model's w, or pass a function."
             )

@@ -1,7 +1,7 @@
 """Why an answer is not optimal. A cause is named only if the answer is proved optimal under it."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -22,15 +22,35 @@ class _OtherLevel(NamedTuple):
 def diagnose(
     problem: Problem,
     rival: Candidate,
+    given: Array,
     answer: tuple[Array, float | None],
     certificate: Certificate,
     omissions: Iterable[Suspect],
-    names: Sequence[str] | None,
 ) -> Finding:
-    """`omissions` are the problems that lack one of the user's own terms or constraints."""
+    """`answer` holds the variables that the `given` w stands for, and the intercept.
+
+    `omissions` are the problems that lack one of the user's own terms or constraints.
+    """
     w, intercept = answer
+    if (digits := _rounded_to(given, problem.shown(rival.w))) is not None:
+        sentence = f"The answer agrees with the optimum to its {digits}. Give it in full precision."
+        return Finding("rounded", sentence)
     cause, sentence, lam = _cause(problem, w, intercept, certificate, omissions)
-    return Finding(cause, sentence + _worst_coordinates(problem, rival, w, names), lam)
+    return Finding(cause, sentence + _worst_coordinates(problem, rival, given), lam)
+
+
+def _rounded_to(w: Array, best: Array) -> str | None:
+    """How the optimum was rounded, if that gives w."""
+    if not w.any() or np.allclose(w, best, rtol=1e-12, atol=0):
+        return None
+    for digits in range(1, 10):
+        for style, unit in (("f", "decimal"), ("g", "significant digit")):
+            pairs = zip(w, best, strict=True)
+            if all(
+                math.isclose(a, float(f"{b:.{digits}{style}}"), rel_tol=1e-12) for a, b in pairs
+            ):
+                return f"{digits} {unit}{'s' * (digits > 1)}"
+    return None
 
 
 def _cause(
@@ -146,12 +166,10 @@ def _conventions(problem: Problem) -> list[tuple[float, str, str]]:
     return [entry for entry in known + backwards + rescaled if entry[0] != 1]
 
 
-def _worst_coordinates(
-    problem: Problem, rival: Candidate, w: Array, names: Sequence[str] | None
-) -> str:
+def _worst_coordinates(problem: Problem, rival: Candidate, w: Array) -> str:
     if math.isnan(rival.lam):
         return " The problem itself has no certified solution."
-    w, best = problem.shown(w), problem.shown(rival.w)
+    best, names = problem.shown(rival.w), problem.coefficient_names
     effects = np.abs(w - best) * (problem.loss.column_scales if problem.space is None else 1)
     worst = [j for j in np.argsort(-effects)[:3] if effects[j] > 1e-9 * problem.loss.spread]
     parts = [f"{names[j] if names else f'w[{j}]'} is {w[j]:.6g}, not {best[j]:.6g}" for j in worst]

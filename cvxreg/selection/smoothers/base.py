@@ -21,6 +21,8 @@ class Fits(NamedTuple):
 
 class Smoother(ABC):
     has_trace = True
+    # Below this lam, rounding would spoil the fit.
+    least = 0.0
 
     def __init__(self, problem: Problem, engine: Engine) -> None:
         self.problem, self.engine = problem, engine
@@ -40,7 +42,12 @@ class Smoother(ABC):
     def grid(self) -> Array:
         """Descending levels, out to where the fit stops changing on either side."""
 
+    def far_from_interpolation(self, lams: Array) -> Array:
+        """Those of the descending levels that leave half the degrees of freedom unused."""
+        dofs = self.fits(lams).dof
+        return np.asarray(lams[dofs <= max(self.problem.observations / 2, dofs[0])])
 
-def held_out_loss(residuals: Array, complements: Array) -> Array:
+
+def held_out_loss(residuals: Array, complements: Array, least: float = 1e-14) -> Array:
     """Σ (residual/(1 − leverage))². A row that alone fixes a coefficient cannot be predicted."""
-    return np.asarray(((residuals / np.maximum(complements, 1e-14)) ** 2).sum(axis=-1))
+    return np.asarray(((residuals / np.maximum(complements, least)) ** 2).sum(axis=-1))

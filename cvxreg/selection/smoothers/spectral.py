@@ -30,6 +30,9 @@ class SpectralSmoother(Smoother):
         self.fixed = (free[:, : loss.rows] ** 2).sum(axis=0)
         self.fixed += loss.intercept * loss.function.weights / loss.total_weight
         self.shares = np.einsum("ij,ij->i", self.modes, self.modes)
+        self.least = min(
+            _LEAST_SHARE * typical_lam(self.problem), 1e-3 * self.squares.max(initial=0)
+        )
 
     @cached_property
     def _mode_squares(self) -> Array:
@@ -48,6 +51,5 @@ class SpectralSmoother(Smoother):
     def grid(self) -> Array:
         if not self.squares.size:
             return np.ones(1)
-        high, low = 1e3 * self.squares.max(), 1e-3 * self.squares.min()
-        low = max(low, min(_LEAST_SHARE * typical_lam(self.problem), 1e-6 * high))
+        high, low = 1e3 * self.squares.max(), max(1e-3 * self.squares.min(), self.least)
         return np.geomspace(high, low, min(round(_LEVELS_PER_DECADE * math.log10(high / low)), 150))

@@ -62,6 +62,5 @@ class SplineSmoother(Smoother):
         misses = engine.weighted_misses(residuals) * np.sqrt(
             self.problem.loss.function.inverse_weights
         )
-        return float(
-            held_out_loss(misses, 1 - engine.shares + engine.shares * complements[engine.members])
-        )
+        of_rows = 1 - engine.shares + engine.shares * complements[engine.members]
+        return float(held_out_loss(misses, of_rows, least=1e-100))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvxreg.arrays import Array, reciprocal
+from cvxreg.arrays import Array
 from cvxreg.formulation.problem import PENALTY, Candidate, Problem
 from cvxreg.solvers.levels import Engine
 from cvxreg.solvers.spline.sweep import Chain, Tape, sweep
@@ -25,7 +25,7 @@ class SplineEngine(Engine):
         self.line, weights, m = line, loss.function.weights, line.order
         self.members = loss.explicit.tocsr().indices // (2 * m)
         totals = np.bincount(self.members, weights, len(line.nodes))
-        self.shares = weights * reciprocal(totals)[self.members]
+        self.shares = weights / np.where(totals > 0, totals, 1)[self.members]
         self.scatter, means = loss.target, np.zeros(len(totals))
         for _ in range(2):
             shift = np.bincount(self.members, self.shares * self.scatter, len(totals))

@@ -68,10 +68,12 @@ class InteriorEngine(Engine):
             return self._candidate(free.w, np.zeros(len(self.limits)), lam)[0]
         if lam == 0:
             raise StalledError
+        # A rough fit may swing far between its data, and the rounding of that would stay in w.
+        start = self.free.solve(max(lam, self.first_guess(self.problem))).w
         # Rounding in the multipliers grows as the slacks close, so the last step may not be best.
         best, least = None, math.inf
         with np.errstate(all="ignore"):
-            for w, multipliers, gap in self._path(free.w, lam):
+            for w, multipliers, gap in self._path(start, lam):
                 candidate, distance = self._candidate(w, multipliers, lam)
                 if gap + distance < least:
                     best, least = candidate, gap + distance
@@ -97,7 +99,10 @@ class InteriorEngine(Engine):
     def _path(self, w: Array, lam: float) -> Iterator[tuple[Array, Array, float]]:
         """The last few points of the path, with their multipliers and complementarity."""
         chain, margins, open_ = self.free.chain, self.rows @ w - self.limits, self.is_inequality
-        size = max(np.ptp(chain.targets), np.abs(margins[(margins < 0) | ~open_]).max()) or 1.0
+        size = (
+            max(np.ptp(chain.targets), np.abs(margins[(margins < 0) | ~open_]).max(initial=0))
+            or 1.0
+        )
         # Multipliers that start too small stall the method; too large, they cost a few steps.
         slacks = (np.maximum(margins, 0) + size) * open_
         multipliers = chain.weights.sum() * size**2 * reciprocal(slacks)

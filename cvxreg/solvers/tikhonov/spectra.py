@@ -23,7 +23,7 @@ def graded_spectrum(matrix: Array) -> tuple[Array, Array]:
     """The same for G = matrix·matrixᵀ, over a range that G itself cannot hold.
 
     shift·(G + shift)⁻¹ comes from a QR factorisation. Its eigenvalues lie between 0 and 1, and
-    resolve the squares over sixteen powers of ten on either side of the shift.
+    resolve the squares over about ten powers of ten on either side of the shift.
     """
     if len(matrix) > matrix.shape[1]:
         basis, triangle = np.linalg.qr(matrix)

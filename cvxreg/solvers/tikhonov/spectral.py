@@ -1,8 +1,10 @@
 """One singular value decomposition that serves every lam, for tall or wide data and any D."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
+from scipy import linalg
 
 from cvxreg.arrays import EPS, Array, reciprocal
 from cvxreg.formulation.term import BLOCK_ENTRIES
@@ -88,36 +90,52 @@ class Spectral(Factorisation):
         blocks = None if form.whitening.is_diagonal else list(form.column_blocks())
         gram = np.asarray(sum(block.T @ block for block in blocks or form.column_blocks()))
         rank = min(side - len(form.free) - centred, int((~form.whitening.free).sum()))
-        self._right: Array | None = None
+        self._total, self._left = float(np.trace(gram)), None
         if (found := gram_spectrum(gram, rank)) is not None:
             self._squares, self._left = found[0], found[1] / np.sqrt(found[0])
         else:
-            matrix = np.vstack(list(form.column_blocks())) if blocks is None else blocks[0]
-            self._squares, self._right = graded_spectrum(matrix)
+            self._matrix = np.vstack(list(form.column_blocks())) if blocks is None else blocks[0]
+
+    @cached_property
+    def _graded(self) -> tuple[Array, Array]:
+        return graded_spectrum(self._matrix)
+
+    @cached_property
+    def _exact(self) -> tuple[Array, Array]:
+        right, sizes, _ = linalg.svd(self._matrix, full_matrices=False)
+        kept = sizes > 16 * np.sqrt(max(self.system.design.shape)) * EPS * sizes[0]
+        return sizes[kept] ** 2, right[:, kept]
 
     def modes(self) -> tuple[Array, Array, Array]:
         """The squared singular values, their orthonormal fits, and the fits that cost nothing."""
         form, design = self._form, self.system.design
-        if form.data is design and self._right is None:
+        if self._left is None:
+            squares, right = self._graded
+        elif form.data is design:
             return self._squares, (self._left * np.sqrt(self._squares)).T, form.free_fits
-        right = form.lower(form.data.tdot(self._left.T)) if self._right is None else self._right.T
-        directions = form.lift(right) / np.sqrt(self._squares)[:, None]
-        return self._squares, design.dot(directions), design.dot(form.free)
+        else:
+            squares, right = self._squares, form.lower(form.data.tdot(self._left.T)).T
+        directions = form.lift(right.T) / np.sqrt(squares)[:, None]
+        return squares, design.dot(directions), design.dot(form.free)
 
     def inverse(self, lam: float) -> Inverse:
-        form = self._form
+        form, left = self._form, self._left
+        if left is not None:
+            squares = self._squares
+        else:  # only the SVD itself can tell the weakest directions from those that are not there
+            squares, right = self._graded if lam > 1e-14 * self._total else self._exact
         # Directions that the data do not see matter only through rounding, which a tiny lam
         # would magnify. Leaving them out gives the solution of least penalty.
-        unseen = 1 / lam if lam > 1e-10 * self._squares.max(initial=0) else 0.0
-        filters = 1 / (self._squares + lam) - unseen
+        unseen = 1 / lam if lam > 1e-10 * squares.max(initial=0) else 0.0
+        filters = 1 / (squares + lam) - unseen
 
         def apply(g: Array) -> Array:
             lowered = form.lower(g)
-            if self._right is not None:
-                v = self._right @ (filters * (lowered @ self._right))
+            if left is None:
+                v = right @ (filters * (lowered @ right))
             else:
-                along = filters * (form.data.dot(form.lift(lowered)) @ self._left)
-                v = form.lower(form.data.tdot(self._left @ along))
+                along = filters * (form.data.dot(form.lift(lowered)) @ left)
+                v = form.lower(form.data.tdot(left @ along))
             return np.asarray(form.lift(v + unseen * lowered) + (form.free @ g) @ form.free)
 
         return apply

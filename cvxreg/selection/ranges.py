@@ -1,0 +1,80 @@
+"""The levels that a choice of lam searches, when the user gives none."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cvxreg.arrays import Array
+from cvxreg.certificate import SOLVE_TOL
+from cvxreg.formulation.functions import Squares
+from cvxreg.formulation.problem import Problem
+from cvxreg.selection.path import default_grid
+from cvxreg.selection.result import Choice
+from cvxreg.selection.smoothers import Smoother, smoother
+from cvxreg.solvers.engines import pick_engine
+from cvxreg.solvers.levels import Rebuilding
+
+_DEEPENINGS = 5
+# The share of the loss that the last level has to gain for the search to go deeper.
+_GAIN = 1e-3
+
+
+class Range(NamedTuple):
+    """Descending levels to start with, and the least that may be added to them."""
+
+    lams: Array
+    least: float = 0.0
+
+    def search(self, choose: Callable[[Array], Choice], unit: float | None = None) -> Choice:
+        """Go deeper while that pays. `unit` is what the loss amounts to in a logarithmic score."""
+        lams, choice = self.lams, choose(self.lams)
+        for _ in range(_DEEPENINGS if len(choice.lams) > 1 else 0):
+            gain = choice.scores[:-1].min() - choice.scores[-1]
+            if choice.lams[-1] > lams[-1] or not gain > _GAIN * (unit or choice.scores[-1]):
+                break
+            deeper = lams[-1] * np.logspace(0, -2, 2 + len(self.lams) // 4)[1:]
+            if deeper[-1] < self.least:
+                break
+            lams = np.append(lams, deeper)
+            choice = choose(lams)
+        return choice
+
+
+def for_solves(problem: Problem, known: Smoother | None) -> Range:
+    """For criteria that solve at each level. `known` is the problem's smoother, if it has one."""
+    # Where each level is a solve from scratch, fewer must do.
+    engine = pick_engine(problem, SOLVE_TOL)
+    count = 30 if engine is None or isinstance(engine, Rebuilding) else 100
+    has_no_y = problem.loss.offset is None and problem.space is None
+    if problem.penalty.function.sparsifies or has_no_y:
+        levels = default_grid(problem, count)
+        return Range(np.geomspace(levels[0], levels[-1] * _least_unit(problem), count))
+    stand_in = known or _bare_smoother(problem)
+    grid = stand_in.grid()
+    # A function swings wildly between nodes that it all but interpolates.
+    levels = (grid if problem.space is None else stand_in.far_from_interpolation(grid)).tolist()
+    return Range(np.geomspace(levels[0], levels[-1], count), stand_in.least)
+
+
+def _bare_smoother(problem: Problem) -> Smoother:
+    loss = replace(problem.loss, function=Squares(problem.loss.function.weights))
+    if problem.space is not None:
+        loss = replace(loss, intercept=False)
+    found = smoother(problem.bare(loss))
+    assert found is not None
+    return found
+
+
+def _least_unit(problem: Problem) -> float:
+    """Columns in small units enter only at a small lam: their scale, relative to the largest."""
+    loss, penalty = problem.loss, problem.penalty
+    if penalty.matrix is not None:
+        return 1.0
+    scales = loss.effective_norms * penalty.function.inverse_weights
+    if not scales.any():
+        return 1.0
+    # On wide data the fit is complete long before the last column enters.
+    least = np.quantile(scales[scales > 0], 0 if loss.rows > loss.width else 0.5)
+    return float(np.clip(3 * least / scales.max(), 1e-9, 1))
