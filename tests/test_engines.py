@@ -1,6 +1,7 @@
 """Every engine on every structure that it claims, against the general route."""
 
 import tracemalloc
+from functools import partial
 
 import cvxpy as cp
 import numpy as np
@@ -47,6 +48,15 @@ STRUCTURES = {
         "active_set",
     ),
     "dense fused": (cr.generalized_lasso(*TALL, difference(20, 1)), "active_set"),
+    "groups": (cr.group_lasso(*WIDE, np.arange(150) % 50, intercept=True), "group_newton"),
+    "scaled and free groups": (
+        cr.group_lasso(*TALL, np.arange(20) // 5, penalty_weight=[0, 1, 2, 1], standardize=True),
+        "group_newton",
+    ),
+    "sparse groups": (
+        cr.group_lasso(*SPARSE, np.arange(150) // 3, prior=np.full(150, 0.1)),
+        "group_newton",
+    ),
     "tall ridge": (cr.ridge(*TALL, intercept=True), "cholesky svd"),
     "wide ridge": (cr.ridge(*WIDE, intercept=True, penalty_weight=np.arange(150) % 40), "svd"),
     "sparse ridge": (cr.ridge(*SPARSE, intercept=True), "svd"),
@@ -78,6 +88,22 @@ STRUCTURES = {
     ),
 }
 
+# name: (builder, data, the methods that may take the steps)
+SMOOTH_LOSSES = {
+    "lasso": (partial(cr.lasso, intercept=True), WIDE, "active_set"),
+    "sparse lasso": (cr.lasso, SPARSE, "active_set"),
+    "weights": (partial(cr.elastic_net, l2=1, sample_weight=WEIGHTS), TALL, "active_set"),
+    "zero sum": (
+        lambda *data, **options: cr.lasso(*data, **options).subject_to(lambda w: cp.sum(w) == 0),
+        TALL,
+        "active_set",
+    ),
+    "ridge": (partial(cr.ridge, intercept=True), TALL, "cholesky svd"),
+    "groups": (partial(cr.group_lasso, groups=np.arange(150) // 3), WIDE, "group_newton"),
+    "smoothing": (partial(cr.tikhonov, D=difference(120)), (None, SIGNAL), "banded"),
+    "fused": (partial(cr.generalized_lasso, D=difference(120, 1)), (None, SIGNAL), "fused"),
+}
+
 
 @pytest.mark.parametrize("form", ["lam", "t", "residual"])
 @pytest.mark.parametrize("name", STRUCTURES)
@@ -94,6 +120,28 @@ def test_engine_agrees_with_the_general_route(name, form):
     assert engine.objective == pytest.approx(clarabel(model.problem), rel=1e-6)
     assert engine.lam == pytest.approx(general.lam, rel=1e-6)
     assert_close(engine.w, general.w, 1e-7)
+
+
+@pytest.mark.parametrize("form", ["lam", "t"])
+@pytest.mark.parametrize("loss", ["huber", "logistic"])
+@pytest.mark.parametrize("name", SMOOTH_LOSSES)
+def test_newton_hands_each_step_to_the_engine_of_the_squared_loss(name, loss, form):
+    build, (X, y), methods = SMOOTH_LOSSES[name]
+    model = build(X, y > np.median(y) if loss == "logistic" else y, lam=1.0, loss=loss)
+    if form == "t":
+        model = model.at(t=0.8 * model.solve().t)
+    engine, general = model.solve(), model.solve("CLARABEL")
+    assert engine.method in [f"newton, {method}" for method in methods.split()]
+    assert engine.objective == pytest.approx(clarabel(model.problem), rel=1e-6)
+    assert_close(engine.w, general.w, 1e-6)
+
+
+def test_wide_tikhonov_near_interpolation_has_the_least_penalty():
+    X, y = random_problem(4, (100, 3000))
+    D = difference(3000)
+    solution = cr.tikhonov(X, y, D, lam=1.0).solve()
+    assert solution.method == "svd"
+    assert_close(solution.lam * (D.T @ (D @ solution.w)), X.T @ (y - X @ solution.w), 1e-2)
 
 
 @pytest.mark.parametrize("name", STRUCTURES)

@@ -30,7 +30,7 @@ def test_names_stand_for_positions(library):
         frame, library.Series(y), lam=90, penalty_weight={"e": 0, "b": 2}, prior={"d": 1}
     )
     plain = cr.lasso(X, y, lam=90, penalty_weight=[1, 2, 1, 1, 0], prior=[0, 0, 0, 1, 0])
-    named = named.subject_to(named["a"] <= 1, cp.sum(named[["c", "b"]]) == 0)
+    named = named.subject_to(named.w["a"] <= 1, cp.sum(named.w[["c", "b"]]) == 0)
     solution, expected = (
         named.solve(),
         plain.subject_to(plain.w[0] <= 1, plain.w[1] == -plain.w[2]).solve(),

@@ -13,7 +13,7 @@ from cvxreg.errors import InputError
 from cvxreg.formulation.functions import Absolute, Logistic, Squares
 from cvxreg.formulation.problem import Problem
 from cvxreg.selection import criteria
-from cvxreg.selection.cross_validation import Refit, cross_validate
+from cvxreg.selection.cross_validation import CrossValidation, Refit
 from cvxreg.selection.folds import Folds
 from cvxreg.selection.ranges import Range, for_solves
 from cvxreg.selection.result import Choice
@@ -111,7 +111,7 @@ class Chooser:
         parts = Folds(self.problem, pairs)
         if self.engine is None and (whole := parts.whole()) is not None:
             self.engine = Refit(self.problem, whole)
-        return partial(cross_validate, parts, one_se, n_jobs)
+        return CrossValidation(parts, one_se, n_jobs)
 
     def _check(self, criterion: str, noise: float | None, options: dict[str, Any]) -> None:
         if criterion not in self.applicable:

@@ -79,7 +79,10 @@ def corner(smoother: Smoother, lams: Array | None) -> Choice:
         # The derivatives of the loss and the penalty are in the ratio −lam, so that one
         # difference gives the curvature.
         here, nudge = logs(levels), 1e-3
-        falls = (logs(levels * math.exp(nudge))[1] - here[1]) / nudge
+        if smoother.has_trace or len(levels) < 3:
+            falls = (logs(levels * math.exp(nudge))[1] - here[1]) / nudge
+        else:  # each level is a large solve, so its neighbours have to do
+            falls = np.gradient(here[1], np.log(levels))
         slopes = np.exp(2 * (here[0] - here[1])) / levels
         turning = -1 - 2 * falls * (1 + 1 / slopes)
         speeds = np.maximum(-falls, 1e-300) * np.sqrt(1 + slopes**-2)

@@ -7,10 +7,12 @@ import numpy as np
 from cvxreg.arrays import Array
 from cvxreg.certificate import SOLVE_TOL
 from cvxreg.formulation.problem import Candidate, Problem
+from cvxreg.formulation.term import BLOCK_ENTRIES
 from cvxreg.progress import with_progress
 from cvxreg.selection.folds import Fold, Folds
 from cvxreg.selection.path import coefficient_path
 from cvxreg.selection.result import Choice
+from cvxreg.selection.smoothers import smoother
 from cvxreg.solvers import route
 from cvxreg.solvers.levels import Engine
 
@@ -30,23 +32,37 @@ class Refit(Engine):
         return replace(fit, intercept=intercept, duals=duals)
 
 
-def cross_validate(folds: Folds, one_se: bool, n_jobs: int | None, lams: Array) -> Choice:
-    from joblib import Parallel, delayed
+class CrossValidation:
+    """Called with descending levels. Those that it has seen before are not fitted again."""
 
-    pairs = folds.pairs
-    jobs = (delayed(_held_out_losses)(fold, lams) for fold in folds)
-    results = Parallel(n_jobs, prefer="threads", return_as="generator")(jobs)
-    means = np.array(list(with_progress(results, len(pairs), "cross-validation")))
-    sizes = np.array([folds.loss.function.weights[test].sum() for _, test in pairs])
+    def __init__(self, folds: Folds, one_se: bool, n_jobs: int | None) -> None:
+        self._folds, self._one_se, self._n_jobs = folds, one_se, n_jobs
+        self._sizes = np.array([folds.loss.function.weights[test].sum() for _, test in folds.pairs])
+        self._known: dict[float, Array] = {}
 
-    scores = np.average(means, axis=0, weights=sizes)
-    variances = np.average((means - scores) ** 2, axis=0, weights=sizes)
-    errors = np.sqrt(variances / max(len(pairs) - 1, 1))
-    best = int(np.argmin(scores))
-    chosen = int(np.argmax(scores <= scores[best] + errors[best])) if one_se else best
-    return Choice(float(lams[chosen]), lams, scores, errors, at_end=best in (0, len(lams) - 1))
+    def __call__(self, lams: Array) -> Choice:
+        from joblib import Parallel, delayed
+
+        new = [lam for lam in lams.tolist() if lam not in self._known]
+        jobs = (delayed(_held_out_losses)(fold, new) for fold in self._folds)
+        results = Parallel(self._n_jobs, prefer="threads", return_as="generator")(jobs)
+        losses = list(with_progress(results, len(self._sizes), "cross-validation"))
+        self._known.update(zip(new, np.transpose(losses), strict=True))
+
+        means = np.transpose([self._known[lam] for lam in lams.tolist()])
+        scores = np.average(means, axis=0, weights=self._sizes)
+        variances = np.average((means - scores) ** 2, axis=0, weights=self._sizes)
+        errors = np.sqrt(variances / max(len(means) - 1, 1))
+        best = int(np.argmin(scores))
+        chosen = int(np.argmax(scores <= scores[best] + errors[best])) if self._one_se else best
+        return Choice(float(lams[chosen]), lams, scores, errors, at_end=best in (0, len(lams) - 1))
 
 
-def _held_out_losses(fold: Fold, lams: Array) -> Array:
-    ws, intercepts, _ = coefficient_path(fold.problem, lams.tolist(), SOLVE_TOL)
-    return fold.test(ws, intercepts)
+def _held_out_losses(fold: Fold, lams: list[float]) -> Array:
+    """A smoother's fits only give scores, as they do for GCV; all others are certified."""
+    linear = smoother(fold.problem) if lams[-1] > 0 else None
+    if linear is None:
+        return fold.test(*coefficient_path(fold.problem, lams, SOLVE_TOL)[:2])
+    size = max(1, 4 * BLOCK_ENTRIES // fold.problem.width)
+    batches = (np.array(lams[start : start + size]) for start in range(0, len(lams), size))
+    return np.concatenate([fold.test(*linear.coefficients(batch)) for batch in batches])

@@ -7,14 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cvxreg.arrays import Array
-from cvxreg.certificate import SOLVE_TOL
+from cvxreg.certificate.lasso_path import is_plain_lasso
 from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import Problem
 from cvxreg.selection.path import default_grid
 from cvxreg.selection.result import Choice
 from cvxreg.selection.smoothers import Smoother, smoother
-from cvxreg.solvers.engines import pick_engine
-from cvxreg.solvers.levels import Rebuilding
 
 _DEEPENINGS = 5
 # The share of the loss that the last level has to gain for the search to go deeper.
@@ -26,6 +24,7 @@ class Range(NamedTuple):
 
     lams: Array
     least: float = 0.0
+    is_coarse: bool = False
 
     def search(self, choose: Callable[[Array], Choice], unit: float | None = None) -> Choice:
         """Go deeper while that pays. `unit` is what the loss amounts to in a logarithmic score."""
@@ -39,23 +38,29 @@ class Range(NamedTuple):
                 break
             lams = np.append(lams, deeper)
             choice = choose(lams)
-        return choice
+        if not self.is_coarse or len(choice.lams) < 2:
+            return choice
+        best = int(np.argmax(lams == choice.lam))
+        beside = (lams[j] for j in (best - 1, best + 1) if 0 <= j < len(lams))
+        closer = [np.geomspace(choice.lam, other, 5)[1:-1] for other in beside]
+        return choose(np.unique(np.concatenate([lams, *closer]))[::-1])
 
 
 def for_solves(problem: Problem, known: Smoother | None) -> Range:
     """For criteria that solve at each level. `known` is the problem's smoother, if it has one."""
-    # Where each level is a solve from scratch, fewer must do.
-    engine = pick_engine(problem, SOLVE_TOL)
-    count = 30 if engine is None or isinstance(engine, Rebuilding) else 100
+    # Where each level is a solve of its own, a coarse search and a closer look must do.
+    is_coarse = not (is_plain_lasso(problem) or (known is not None and known.shares_work))
+    count = 25 if is_coarse else 100
     has_no_y = problem.loss.offset is None and problem.space is None
     if problem.penalty.function.sparsifies or has_no_y:
         levels = default_grid(problem, count)
-        return Range(np.geomspace(levels[0], levels[-1] * _least_unit(problem), count))
+        lams = np.geomspace(levels[0], levels[-1] * _least_unit(problem), count)
+        return Range(lams, is_coarse=is_coarse)
     stand_in = known or _bare_smoother(problem)
     grid = stand_in.grid()
     # A function swings wildly between nodes that it all but interpolates.
     levels = (grid if problem.space is None else stand_in.far_from_interpolation(grid)).tolist()
-    return Range(np.geomspace(levels[0], levels[-1], count), stand_in.least)
+    return Range(np.geomspace(levels[0], levels[-1], count), stand_in.least, is_coarse)
 
 
 def _bare_smoother(problem: Problem) -> Smoother:

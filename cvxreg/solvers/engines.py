@@ -1,8 +1,11 @@
 """Which exact engine suits a problem's structure. Each loads Numba only on first use."""
 
-from cvxreg.formulation.functions import Absolute, Interval, Squares
-from cvxreg.formulation.problem import Candidate, Problem
+from cvxreg.arrays import Array
+from cvxreg.formulation.functions import Absolute, GroupNorm, Interval, Squares
+from cvxreg.formulation.functions.smooth import Smooth
+from cvxreg.formulation.problem import LOSS, Candidate, Problem
 from cvxreg.solvers.levels import Engine, Rebuilding
+from cvxreg.solvers.newton import NewtonEngine
 from cvxreg.solvers.structure import is_free_spline
 from cvxreg.spaces.line import Line
 
@@ -10,11 +13,19 @@ from cvxreg.spaces.line import Line
 _MOST_FREE_VARIABLES = 3000
 
 
-def pick_engine(problem: Problem, tol: float, one_level: bool = True) -> Engine | None:
-    """The engine, or None if the problem needs the general route."""
+def pick_engine(
+    problem: Problem, tol: float, one_level: bool = True, start: Array | None = None
+) -> Engine | None:
+    """The engine, or None if the problem needs the general route. Some can use a `start`."""
     kinds = {type(term.function) for term in problem.terms[1:]}
+    if isinstance(problem.loss.function, Smooth):
+        return _newton(problem, tol)
     if problem.conic or type(problem.loss.function) is not Squares:
         return None
+    if kinds == {GroupNorm}:
+        from cvxreg.solvers.groups import GroupEngine
+
+        return GroupEngine(problem, precision(tol) / 500, start)
     if not kinds <= {Squares, Absolute, Interval}:
         return None
     if isinstance(problem.space, Line):
@@ -40,12 +51,19 @@ def pick_engine(problem: Problem, tol: float, one_level: bool = True) -> Engine 
     from cvxreg.solvers.lasso.engine import LassoEngine
 
     # The other forms magnify a miss in the gradient, by lam·t over the loss.
-    return LassoEngine(problem, precision(tol) / (1 if problem.level.form == "lam" else 500))
+    return LassoEngine(problem, precision(tol) / (1 if problem.level.form == "lam" else 500), start)
 
 
 def precision(tol: float) -> float:
     """The share by which an iterative inner solver may miss, well within the gap asked for."""
     return min(tol, 1e-6) / 10
+
+
+def _newton(problem: Problem, tol: float) -> Engine | None:
+    squared = problem.with_function(LOSS, Squares(problem.loss.function.weights))
+    if pick_engine(squared, tol) is None:
+        return None
+    return NewtonEngine(problem, lambda step, start: pick_engine(step, 0.0, start=start))
 
 
 def _spline_engine(problem: Problem) -> Engine | None:

@@ -1,6 +1,7 @@
 """Differentiable functions: squares, Huber's loss and the log-loss."""
 
 import math
+from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -51,8 +52,20 @@ class Squares(Function):
         return Interval.zero(self.weights)
 
 
+class Smooth(Function):
+    """A loss that Newton's method can replace by weighted squares."""
+
+    @abstractmethod
+    def slopes(self, s: Array) -> Array:
+        """The gradient."""
+
+    @abstractmethod
+    def curvatures(self, s: Array) -> tuple[Array, Array]:
+        """The second derivatives, and those of the least parabolas that touch it from above."""
+
+
 @dataclass(frozen=True, eq=False)
-class Huber(Function):
+class Huber(Smooth):
     """Σ vᵢ ρ(sᵢ), with ρ(s) = s² up to |s| = delta and 2·delta·|s| − delta² beyond."""
 
     delta: float
@@ -65,6 +78,13 @@ class Huber(Function):
 
     def expression(self, s: cp.Expression) -> cp.Expression:
         return self.weights @ cp.huber(s, self.delta)
+
+    def slopes(self, s: Array) -> Array:
+        return np.asarray(2 * self.weights * np.clip(s, -self.delta, self.delta))
+
+    def curvatures(self, s: Array) -> tuple[Array, Array]:
+        above = 2 * self.weights * self.delta / np.maximum(np.abs(s), self.delta)
+        return above * (np.abs(s) <= self.delta), above
 
     @cached_property
     def dual_box(self) -> tuple[Array, Array]:
@@ -92,7 +112,7 @@ class Huber(Function):
 
 
 @dataclass(frozen=True, eq=False)
-class Logistic(Function):
+class Logistic(Smooth):
     """Σ vᵢ (log(1 + exp(sᵢ)) − yᵢ sᵢ), for labels y in {0, 1}."""
 
     labels: Array
@@ -107,6 +127,13 @@ class Logistic(Function):
 
     def expression(self, s: cp.Expression) -> cp.Expression:
         return self.weights @ cp.logistic(cp.multiply(self.signs, s))
+
+    def slopes(self, s: Array) -> Array:
+        return np.asarray(self.signs * self.weights * expit(self.signs * s))
+
+    def curvatures(self, s: Array) -> tuple[Array, Array]:
+        sizes = np.maximum(np.abs(s), 1e-8)
+        return self.weights * expit(s) * expit(-s), self.weights * np.tanh(sizes / 2) / (2 * sizes)
 
     @cached_property
     def dual_box(self) -> tuple[Array, Array]:

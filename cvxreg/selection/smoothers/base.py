@@ -21,6 +21,8 @@ class Fits(NamedTuple):
 
 class Smoother(ABC):
     has_trace = True
+    # Whether many levels cost little more than one.
+    shares_work = False
     # Below this lam, rounding would spoil the fit.
     least = 0.0
 
@@ -34,6 +36,11 @@ class Smoother(ABC):
         if new:
             known.update(zip(new, np.transpose(self._fit(np.array(new), held_out)), strict=True))
         return Fits(*np.transpose([known[lam] for lam in levels]))
+
+    def coefficients(self, lams: Array) -> tuple[Array, Array]:
+        """A row of coefficients and an intercept for each lam."""
+        fits = [self.engine.solve(lam) for lam in lams.tolist()]
+        return np.array([fit.w for fit in fits]), np.array([fit.intercept for fit in fits])
 
     @abstractmethod
     def _fit(self, lams: Array, held_out: bool) -> Fits: ...

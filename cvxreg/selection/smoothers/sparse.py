@@ -58,6 +58,10 @@ class BandedSmoother(SolvingSmoother):
             start *= 100
         return np.array([*self._walk(start, _STEP)[::-1], start, *self._walk(start, 1 / _STEP)])
 
+    def coefficients(self, lams: Array) -> tuple[Array, Array]:
+        triangles = (self._factorisation.factor(lam, self._targets) for lam in lams.tolist())
+        return np.array([each.solve(each.fitted) for each in triangles]), np.zeros(len(lams))
+
     def _walk(self, lam: float, factor: float) -> list[float]:
         levels, largest = [], 0.0
         for _ in range(80):

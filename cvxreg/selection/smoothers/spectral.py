@@ -17,13 +17,17 @@ _LEVELS_PER_DECADE = 8
 
 
 class SpectralSmoother(Smoother):
+    shares_work = True
+
     def __init__(self, engine: TikhonovEngine) -> None:
         super().__init__(engine.problem, engine)
         system, loss = engine.system, self.problem.loss
-        self.squares, modes, free = engine.factorised(Spectral).modes()
-        target = system.least_squares.target
+        self.squares, modes, directions, free, self._along = engine.factorised(Spectral).modes()
+        target, centre = system.least_squares.target, np.zeros(loss.width)
         if self.problem.penalty.offset is not None:
-            target = target - system.design.dot(system.whitening.centre(engine.penalty_target))
+            centre = system.whitening.centre(engine.penalty_target)
+            target = target - system.design.dot(centre)
+        self._smoothest = centre + (free @ target) @ directions
         self.amounts, self.modes = modes @ target, modes[:, : loss.rows]
         # What is left when lam = 0. Larger levels add to it, so nothing cancels near interpolation.
         self.floor = (target - self.amounts @ modes - (free @ target) @ free)[: loss.rows]
@@ -37,6 +41,11 @@ class SpectralSmoother(Smoother):
     @cached_property
     def _mode_squares(self) -> Array:
         return np.asarray(self.modes**2)
+
+    def coefficients(self, lams: Array) -> tuple[Array, Array]:
+        loss, kept = self.problem.loss, self.squares / (self.squares + lams[:, None])
+        ws = self._smoothest + self._along(kept * self.amounts)
+        return ws, loss.intercept * (loss.target_mean - ws @ loss.column_means)
 
     def _fit(self, lams: Array, held_out: bool) -> Fits:
         lost = lams[:, None] / (self.squares + lams[:, None])

@@ -13,7 +13,7 @@ from cvxreg.progress import with_progress
 from cvxreg.selection.smoothers.base import Fits, Smoother, held_out_loss
 from cvxreg.solvers.spline.engine import SplineEngine
 from cvxreg.solvers.spline.sweep import HUGE, LANES, sweep
-from cvxreg.solvers.spline.unwind import unwind
+from cvxreg.solvers.spline.unwind import advance, unwind
 
 # Half the distance within a pair of levels. Its square and rounding over it are both near 1e-9.
 _NUDGE = 3e-5
@@ -40,6 +40,11 @@ class SplineSmoother(Smoother):
         # Interpolation leaves nothing to judge a fit by.
         dofs = self.fits(lams).dof
         return np.asarray(lams[dofs <= max(self.problem.observations - 1, dofs[0])])
+
+    def coefficients(self, lams: Array) -> tuple[Array, Array]:
+        chain = self.engine.chain
+        ws = [advance(chain, self.engine.swept(chain, lam)).ravel() for lam in lams.tolist()]
+        return np.array(ws), np.zeros(len(lams))
 
     def _fit(self, lams: Array, held_out: bool) -> Fits:
         pairs = np.outer(lams * self.engine.line.cost, [1 - _NUDGE, 1 + _NUDGE]).ravel()

@@ -10,6 +10,7 @@ import numpy as np
 
 from cvxreg.arrays import EPS, Array
 from cvxreg.solvers.design import Design
+from cvxreg.solvers.gram import extended
 from cvxreg.solvers.jit import kernel
 from cvxreg.solvers.levels import StalledError
 
@@ -34,17 +35,7 @@ class ActiveSet:
 
     def extend(self, columns: Design) -> None:
         """Take on the columns that were appended since the last call."""
-        old, size = self.size, columns.shape[1]
-        rows = columns.gram(old)
-        if not old:
-            self.gram = np.ascontiguousarray(rows)
-        else:
-            if len(self.gram) < size:
-                known = self.gram[:old, :old]
-                self.gram = np.empty((size + size // 2,) * 2)
-                self.gram[:old, :old] = known
-            self.gram[old:size, :size], self.gram[:old, old:size] = rows, rows[:, :old].T
-        self.size = size
+        self.gram, self.size = extended(self.gram, self.size, columns), columns.shape[1]
 
     def renumber(self, index: Array) -> None:
         """Move each variable j to position index[j]; `extend` then supplies the whole Gram."""

@@ -50,6 +50,8 @@ class LassoEngine(Engine):
         self._target_size = norm(self.least_squares.target)
         self._first_critical_lam = self._critical_lam()
         self._is_plain = split.ties is None and bool(self.profile[WEIGHT].all())
+        if start is not None:
+            self._grow(1.0 * (self.w != self.profile[KINK]))
 
     def solve(self, lam: float) -> Candidate:
         self.settle(lam)

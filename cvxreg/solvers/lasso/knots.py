@@ -4,12 +4,17 @@ Between knots the solution is linear in lam. From the solution at any lam, the p
 piece give both of its ends, so ties and duplicated columns need no rule of their own.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
+from scipy import linalg
 
 from cvxreg.arrays import Array, dense, reciprocal
 from cvxreg.formulation.problem import Problem
 from cvxreg.solvers.lasso.active_set import FIXED, KINK, LOWER, UPPER, WEIGHT
 from cvxreg.solvers.lasso.engine import LassoEngine
+from cvxreg.solvers.tikhonov.system import cholesky
 
 # Knots closer than this, in ratio, count as one.
 _RESOLUTION = 1e-9
@@ -24,7 +29,7 @@ def find_knots(problem: Problem) -> list[float]:
         # Probe just below the last knot; back up if that has jumped over a short piece.
         upper, probe = knots[-1], knots[-1] * (1 - 1e-4)
         while True:
-            engine.solve(probe)
+            engine.settle(probe)
             start, end = _piece(engine)
             if start >= upper * (1 - _RESOLUTION) or probe >= upper * (1 - _RESOLUTION):
                 break
@@ -48,9 +53,10 @@ def _piece(engine: LassoEngine) -> tuple[float, float]:
         units = reciprocal(engine.least_squares.norms[index])
         gram = dense(columns.gram()) * np.outer(units, units)
         pulls = -0.5 * (side * profile[WEIGHT])[index]
+        invert = _inverter(gram)
         for _ in range(2):
             miss = pulls - columns.tdot(columns.dot(w_rate[index]))
-            w_rate[index] += units * np.linalg.lstsq(gram, units * miss, rcond=1e-14)[0]
+            w_rate[index] += units * invert(units * miss)
         pull_rate = -2 * design.tdot(columns.dot(w_rate[index]))
 
     # Each pair is a margin that must stay non-negative, and its rate.
@@ -70,3 +76,10 @@ def _piece(engine: LassoEngine) -> tuple[float, float]:
     rate = np.concatenate([value[mask] for mask, _, value in margins])
     rise = (margin[rate < 0] / -rate[rate < 0]).min(initial=np.inf)
     return lam + rise, lam - (margin[rate > 0] / rate[rate > 0]).min(initial=lam)
+
+
+def _inverter(gram: Array) -> Callable[[Array], Array]:
+    try:
+        return partial(linalg.cho_solve, (cholesky(gram, least_rcond=1e-12), False))
+    except np.linalg.LinAlgError:  # dependent columns share their rate
+        return np.linalg.pinv(gram, 1e-14, hermitian=True).dot

@@ -1,12 +1,13 @@
 """One singular value decomposition that serves every lam, for tall or wide data and any D."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg
 
-from cvxreg.arrays import EPS, Array, reciprocal
+from cvxreg.arrays import EPS, Array, norm, reciprocal
 from cvxreg.formulation.term import BLOCK_ENTRIES
 from cvxreg.solvers.design import Design
 from cvxreg.solvers.tikhonov.spectra import graded_spectrum, gram_spectrum
@@ -78,6 +79,19 @@ class StandardForm:
         return u
 
 
+class Modes(NamedTuple):
+    """The squared singular values, with their orthonormal fits; and what costs no penalty.
+
+    `coefficients` gives the w whose fits have these amounts of each mode.
+    """
+
+    squares: Array
+    fits: Array
+    free: Array
+    free_fits: Array
+    coefficients: Callable[[Array], Array]
+
+
 class Spectral(Factorisation):
     name = "svd"
 
@@ -90,7 +104,8 @@ class Spectral(Factorisation):
         blocks = None if form.whitening.is_diagonal else list(form.column_blocks())
         gram = np.asarray(sum(block.T @ block for block in blocks or form.column_blocks()))
         rank = min(side - len(form.free) - centred, int((~form.whitening.free).sum()))
-        self._total, self._left = float(np.trace(gram)), None
+        self._total = float(np.trace(gram))
+        self._left: Any = None
         if (found := gram_spectrum(gram, rank)) is not None:
             self._squares, self._left = found[0], found[1] / np.sqrt(found[0])
         else:
@@ -106,17 +121,23 @@ class Spectral(Factorisation):
         kept = sizes > 16 * np.sqrt(max(self.system.design.shape)) * EPS * sizes[0]
         return sizes[kept] ** 2, right[:, kept]
 
-    def modes(self) -> tuple[Array, Array, Array]:
-        """The squared singular values, their orthonormal fits, and the fits that cost nothing."""
+    def modes(self) -> Modes:
         form, design = self._form, self.system.design
         if self._left is None:
             squares, right = self._graded
         elif form.data is design:
-            return self._squares, (self._left * np.sqrt(self._squares)).T, form.free_fits
+            fits = (self._left * np.sqrt(self._squares)).T
+            return Modes(self._squares, fits, form.free, form.free_fits, self._along_left)
         else:
             squares, right = self._squares, form.lower(form.data.tdot(self._left.T)).T
         directions = form.lift(right.T) / np.sqrt(squares)[:, None]
-        return squares, design.dot(directions), design.dot(form.free)
+        fits, free_fits = design.dot(directions), design.dot(form.free)
+        return Modes(squares, fits, form.free, free_fits, lambda amounts: amounts @ directions)
+
+    def _along_left(self, amounts: Array) -> Array:
+        """Wide data have too many columns to keep a direction for each mode."""
+        form, along = self._form, (amounts / np.sqrt(self._squares)) @ np.transpose(self._left)
+        return form.lift(form.lower(form.data.tdot(along)))
 
     def inverse(self, lam: float) -> Inverse:
         form, left = self._form, self._left
@@ -124,18 +145,23 @@ class Spectral(Factorisation):
             squares = self._squares
         else:  # only the SVD itself can tell the weakest directions from those that are not there
             squares, right = self._graded if lam > 1e-14 * self._total else self._exact
-        # Directions that the data do not see matter only through rounding, which a tiny lam
-        # would magnify. Leaving them out gives the solution of least penalty.
-        unseen = 1 / lam if lam > 1e-10 * squares.max(initial=0) else 0.0
-        filters = 1 / (squares + lam) - unseen
+
+        def filtered(lowered: Array, filters: Array | float) -> Array:
+            if left is None:
+                return np.asarray(right @ (filters * (lowered @ right)))
+            along = filters * (form.data.dot(form.lift(lowered)) @ left)
+            return form.lower(form.data.tdot(left @ along))
 
         def apply(g: Array) -> Array:
             lowered = form.lower(g)
-            if left is None:
-                v = right @ (filters * (lowered @ right))
+            if lam > 1e-10 * squares.max(initial=0):
+                v = filtered(lowered, 1 / (squares + lam) - 1 / lam) + lowered / lam
             else:
-                along = filters * (form.data.dot(form.lift(lowered)) @ left)
-                v = form.lower(form.data.tdot(left @ along))
-            return np.asarray(form.lift(v + unseen * lowered) + (form.free @ g) @ form.free)
+                # A tiny lam would magnify the rounding in directions that the data do not see.
+                # Leaving them out until nothing else is left gives the solution of least penalty.
+                v, unseen = filtered(lowered, 1 / (squares + lam)), lowered - filtered(lowered, 1.0)
+                if lam > 0 and norm(unseen) > 1e-3 * norm(lowered):
+                    v += (unseen - filtered(unseen, 1.0)) / lam
+            return np.asarray(form.lift(v) + (form.free @ g) @ form.free)
 
         return apply

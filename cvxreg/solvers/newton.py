@@ -1,0 +1,87 @@
+"""Smooth losses by Newton's method: each step is the same problem with a weighted squared loss.
+
+Where the loss has too little curvature to trust, a share of the curvature of a quadratic that lies
+above it stands in. The share falls while whole steps succeed, as in Levenberg and Marquardt.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from cvxreg.arrays import Array
+from cvxreg.formulation.functions import Squares
+from cvxreg.formulation.functions.smooth import Smooth
+from cvxreg.formulation.problem import LOSS, Candidate, Problem
+from cvxreg.solvers.levels import Engine, StalledError
+
+_STEPS = 100
+_LEAST_SHARE = 1e-6
+
+# The engine for a problem with the squared loss, which may start from given coefficients.
+Picker = Callable[[Problem, Array | None], Engine | None]
+
+
+class NewtonEngine(Engine):
+    def __init__(self, problem: Problem, pick: Picker) -> None:
+        assert isinstance(problem.loss.function, Smooth)
+        self.problem, self.function, self._pick = problem, problem.loss.function, pick
+        self._last: Candidate | None = None
+        self._share = 1.0
+
+    def solve(self, lam: float) -> Candidate:
+        return self._iterate(self.problem.penalised(lam), lambda engine: engine.solve(lam))
+
+    def top(self) -> Candidate | None:
+        self._last = None
+        try:
+            return self._iterate(self.problem.penalised(0.0), lambda engine: engine.top())
+        except StalledError:
+            return None
+
+    def first_guess(self, problem: Problem) -> float:
+        top = self.top() if problem.penalty.function.sparsifies else None
+        return 0.5 * top.lam if top is not None and top.lam else super().first_guess(problem)
+
+    def _iterate(self, problem: Problem, ask: Callable[[Engine], Candidate | None]) -> Candidate:
+        loss, here, previous = problem.loss, self._last, math.inf
+        self._share = 1.0 if here is None else max(self._share, 1e-3)
+        at_rest = loss.image(np.zeros(loss.width), loss.target_mean)
+        for _ in range(_STEPS):
+            s = at_rest if here is None else loss.image(here.w, here.intercept)
+            exact, above = self.function.curvatures(s)
+            weights = 0.5 * np.maximum(exact, self._share * above)
+            aims = np.divide(self.function.slopes(s), 2 * weights, out=0 * s, where=weights > 0)
+            squares = replace(loss, function=Squares(weights), offset=s + loss.target - aims)
+            engine = self._pick(replace(problem, loss=squares), None if here is None else here.w)
+            if engine is None or (fit := ask(engine)) is None:
+                raise StalledError
+            if here is None:  # only from now on are the constraints met
+                here = fit
+                continue
+            move, cost = loss.image(fit.w, fit.intercept) - s, self._cost(problem, here, s)
+            size = (above @ move**2) / (abs(cost) or 1.0)
+            # Below rounding, a step that is no smaller than the last is noise.
+            if size <= 1e-24 or 0.25 * previous <= size <= 1e-15:
+                self._last = fit
+                return replace(fit, method=f"newton, {fit.method}")
+            here, previous = self._descend(problem, here, fit, s, move, cost), size
+        raise StalledError
+
+    def _descend(
+        self, problem: Problem, here: Candidate, fit: Candidate, s: Array, move: Array, cost: float
+    ) -> Candidate:
+        length, there = 1.0, fit
+        while self._cost(problem, there, s + length * move) > cost + 1e-13 * abs(cost):
+            length /= 3
+            if length < 1e-8:
+                raise StalledError
+            intercept = here.intercept + length * (fit.intercept - here.intercept)
+            there = replace(fit, w=here.w + length * (fit.w - here.w), intercept=intercept)
+        self._share = min(max(self._share * (0.1 if length == 1 else 3 / length), _LEAST_SHARE), 1)
+        return there
+
+    def _cost(self, problem: Problem, point: Candidate, s: Array) -> float:
+        values = [term.function.value(term.image(point.w)) for term in problem.terms[LOSS + 1 :]]
+        return sum(problem.costs([self.function.value(s), *values]))
