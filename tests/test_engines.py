@@ -104,6 +104,15 @@ SMOOTH_LOSSES = {
     "fused": (partial(cr.generalized_lasso, D=difference(120, 1)), (None, SIGNAL), "fused"),
 }
 
+LONG, BROAD = random_problem(4, (700, 30)), random_problem(5, (50, 420))
+POLYHEDRAL = {
+    "quantile": cr.lasso(*LONG, loss="quantile", tau=0.3, intercept=True),
+    "working set": cr.elastic_net(*BROAD, l2=1, loss="quantile"),
+    "constrained": cr.generalized_lasso(
+        *LONG, difference(30, 1), loss="quantile", sample_weight=np.arange(700) % 3
+    ).subject_to(lambda w: [cp.sum(w) == 1, w >= -0.5, w[:3] <= 1]),
+}
+
 
 @pytest.mark.parametrize("form", ["lam", "t", "residual"])
 @pytest.mark.parametrize("name", STRUCTURES)
@@ -136,12 +145,46 @@ def test_newton_hands_each_step_to_the_engine_of_the_squared_loss(name, loss, fo
     assert_close(engine.w, general.w, 1e-6)
 
 
-def test_wide_tikhonov_near_interpolation_has_the_least_penalty():
-    X, y = random_problem(4, (100, 3000))
-    D = difference(3000)
-    solution = cr.tikhonov(X, y, D, lam=1.0).solve()
-    assert solution.method == "svd"
-    assert_close(solution.lam * (D.T @ (D @ solution.w)), X.T @ (y - X @ solution.w), 1e-2)
+@pytest.mark.parametrize("form", ["lam", "t"])
+@pytest.mark.parametrize("name", POLYHEDRAL)
+def test_the_interior_point_method_agrees_with_cvxpy(name, form):
+    model = POLYHEDRAL[name].at(lam=10.0)
+    if form == "t":
+        model = model.at(t=0.9 * model.solve().t)
+    solution = model.solve()
+    assert solution.method == "interior_point"
+    assert solution.objective == pytest.approx(clarabel(model.problem), rel=1e-7)
+
+
+def test_a_wide_fused_lasso_needs_no_square_matrix():
+    X, y = random_problem(6, (20, 4000))
+    tracemalloc.start()
+    solution = cr.generalized_lasso(X, y, difference(4000, 1), lam=30).solve()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    # The dual of the differences is the running sum of the gradient.
+    duals = np.cumsum(2 * X.T @ (X @ solution.w - y))
+    assert_close(duals[solution.support], 30 * np.sign(np.diff(solution.w))[solution.support], 1e-7)
+    assert np.abs(duals).max() <= 30 * (1 + 1e-7)
+    assert peak < 40e6  # the square would be 128 MB
+
+
+@pytest.mark.parametrize("share", [0.999, 1.001, 1.2])
+def test_a_zero_sum_stays_with_its_engine_around_lam_max(share):
+    pulls = 2 * WIDE[0].T @ WIDE[1]
+    model = STRUCTURES["zero sum"][0]
+    assert model.lam_max == pytest.approx(np.ptp(pulls) / 2, rel=1e-9)
+    solution = model.at(lam=share * np.ptp(pulls) / 2).solve()
+    assert (solution.method, len(solution.support)) == ("active_set", 2 if share < 1 else 0)
+
+
+def test_the_fused_lasso_skips_rows_without_weight():
+    D, seen = difference(120, 1), WEIGHTS > 0
+    gaps = cr.generalized_lasso(None, SIGNAL, D, sample_weight=WEIGHTS, lam=1).solve()
+    D = difference(seen.sum(), 1)
+    closed = cr.generalized_lasso(None, SIGNAL[seen], D, sample_weight=WEIGHTS[seen], lam=1).solve()
+    assert gaps.method == "fused"
+    assert_close(gaps.w[seen], closed.w)
 
 
 @pytest.mark.parametrize("name", STRUCTURES)

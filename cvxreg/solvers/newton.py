@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvxreg.arrays import Array
+from cvxreg.arrays import Array, reciprocal
 from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.functions.smooth import Smooth
 from cvxreg.formulation.problem import LOSS, Candidate, Problem
@@ -18,6 +18,7 @@ from cvxreg.solvers.levels import Engine, StalledError
 
 _STEPS = 100
 _LEAST_SHARE = 1e-6
+_CLOSE = 1e-19
 
 # The engine for a problem with the squared loss, which may start from given coefficients.
 Picker = Callable[[Problem, Array | None], Engine | None]
@@ -47,9 +48,10 @@ class NewtonEngine(Engine):
     def _iterate(self, problem: Problem, ask: Callable[[Engine], Candidate | None]) -> Candidate:
         loss, here, previous = problem.loss, self._last, math.inf
         self._share = 1.0 if here is None else max(self._share, 1e-3)
-        at_rest = loss.image(np.zeros(loss.width), loss.target_mean)
+        s = loss.target_mean * loss.intercept - loss.target
+        if here is not None:
+            s = loss.image(here.w, here.intercept)
         for _ in range(_STEPS):
-            s = at_rest if here is None else loss.image(here.w, here.intercept)
             exact, above = self.function.curvatures(s)
             weights = 0.5 * np.maximum(exact, self._share * above)
             aims = np.divide(self.function.slopes(s), 2 * weights, out=0 * s, where=weights > 0)
@@ -58,20 +60,30 @@ class NewtonEngine(Engine):
             if engine is None or (fit := ask(engine)) is None:
                 raise StalledError
             if here is None:  # only from now on are the constraints met
-                here = fit
+                here, s = fit, loss.image(fit.w, fit.intercept)
                 continue
             move, cost = loss.image(fit.w, fit.intercept) - s, self._cost(problem, here, s)
-            size = (above @ move**2) / (abs(cost) or 1.0)
-            # Below rounding, a step that is no smaller than the last is noise.
-            if size <= 1e-24 or 0.25 * previous <= size <= 1e-15:
+            size = self._distance(s + move, fit.duals[LOSS], above, abs(cost) or 1.0)
+            # Near rounding, a distance that is no smaller than the last is noise.
+            if size <= _CLOSE or 0.25 * previous <= size <= 1e-15:
                 self._last = fit
-                return replace(fit, method=f"newton, {fit.method}")
-            here, previous = self._descend(problem, here, fit, s, move, cost), size
+                shrink = self.function.reach(fit.duals[LOSS])
+                duals = [shrink * u for u in fit.duals]
+                return replace(fit, duals=duals, method=f"newton, {fit.method}")
+            here, s = self._descend(problem, here, fit, s, move, cost)
+            previous = size
         raise StalledError
+
+    def _distance(self, s: Array, u: Array, curvatures: Array, cost: float) -> float:
+        """A step's duals balance, so it is optimal once they are the loss's own slopes."""
+        squared = (self.function.slopes(s) - u) ** 2 @ reciprocal(curvatures) / cost
+        # Where the loss is straight, a miss in the slope costs more than its square.
+        return max(float(squared), 1e-7 * self.function.gap(s, u, 0 * s) / cost)
 
     def _descend(
         self, problem: Problem, here: Candidate, fit: Candidate, s: Array, move: Array, cost: float
-    ) -> Candidate:
+    ) -> tuple[Candidate, Array]:
+        """A point towards `fit` that costs no more, and its image."""
         length, there = 1.0, fit
         while self._cost(problem, there, s + length * move) > cost + 1e-13 * abs(cost):
             length /= 3
@@ -80,7 +92,7 @@ class NewtonEngine(Engine):
             intercept = here.intercept + length * (fit.intercept - here.intercept)
             there = replace(fit, w=here.w + length * (fit.w - here.w), intercept=intercept)
         self._share = min(max(self._share * (0.1 if length == 1 else 3 / length), _LEAST_SHARE), 1)
-        return there
+        return there, s + length * move
 
     def _cost(self, problem: Problem, point: Candidate, s: Array) -> float:
         values = [term.function.value(term.image(point.w)) for term in problem.terms[LOSS + 1 :]]

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from cvxreg.certificate import SOLVE_TOL, Certificate, certify
@@ -14,6 +15,7 @@ from cvxreg.formulation.problem import PENALTY, Candidate, Problem
 from cvxreg.solution import Solution
 from cvxreg.solvers import evidence
 from cvxreg.solvers.engines import pick_engine
+from cvxreg.solvers.general import interior
 from cvxreg.solvers.general.backend import UnsupportedError
 from cvxreg.solvers.general.working_set import general_candidates
 from cvxreg.solvers.levels import Engine, Rebuilding, StalledError, at_level, typical_lam
@@ -75,7 +77,8 @@ def first_certified(
 
 
 def constraints_conflict(problem: Problem) -> bool:
-    return evidence.constraints_conflict(problem, _prove)
+    # The least miss leaves most variables undetermined, which slows the engines.
+    return evidence.constraints_conflict(problem, partial(_prove, first="CLARABEL"))
 
 
 def least_level(problem: Problem) -> float | None:
@@ -96,7 +99,9 @@ def _stages(problem: Problem, tol: float, solver: str | None) -> Iterator[Iterat
 
         yield through_best_values(problem, _best_candidate)
     if problem.loss.is_dense and problem.loss.explicit.size > 20_000:
-        # Dense data make each interior-point step dear, and the polish needs only a rough start.
+        if interior.suits(problem):
+            yield general_candidates(problem, interior.NAME, quick=True)
+        # Dense data make each step of Clarabel dear, and the polish needs only a rough start.
         yield general_candidates(problem, "SCS", quick=True)
     yield general_candidates(problem, "CLARABEL")
     yield _penalty_free(problem, None)
@@ -164,8 +169,12 @@ def _best_candidate(problem: Problem) -> Candidate | None:
     return None if answer is None else answer.candidate
 
 
-def _prove(problem: Problem, enough: Callable[[Certificate], bool]) -> Certificate | None:
-    answer = _search(problem, None, enough)
+def _prove(
+    problem: Problem, enough: Callable[[Certificate], bool], first: str | None = None
+) -> Certificate | None:
+    answer = _search(problem, first, enough)
+    if first and not (answer and (answer.certificate.ok or enough(answer.certificate))):
+        return _prove(problem, enough)
     return None if answer is None else answer.certificate
 
 

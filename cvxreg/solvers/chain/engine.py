@@ -62,9 +62,7 @@ class ChainEngine(Engine):
         weights = self.problem.at("lam", lam).weights(lam)
         low, high = (weights[self.position] * side for side in self.kinked.function.dual_box)
         if self.is_fused:
-            loss = self.problem.loss
-            jumps = fuse(loss.target - loss.target_mean, loss.function.weights, high)
-            self.side, self.w = np.sign(np.diff(jumps)), None
+            self.side, self.w = _fused_sides(self.problem.loss, high), None
         previous = np.empty(0)
         for _ in range(_ROUNDS):
             self._descend(weights, low, high)
@@ -192,9 +190,19 @@ def _kink_at_zero(term: Term) -> Term:
     return replace(term, function=function.recession(), offset=term.target + limit)
 
 
+def _fused_sides(loss: Term, costs: Array) -> Array:
+    """The signs of the jumps. Across rows without weight, they are a guess to start from."""
+    weights, y = loss.function.weights, loss.target - loss.target_mean
+    if weights.all():
+        return np.asarray(np.sign(np.diff(fuse(y, weights, costs))))
+    seen, sides = np.flatnonzero(weights), np.zeros(len(costs))
+    sides[seen[:-1]] = np.sign(np.diff(fuse(y[seen], weights[seen], costs[seen[:-1]])))
+    return sides
+
+
 def _is_fused_lasso(problem: Problem) -> bool:
     loss, D = problem.loss, problem.penalty.matrix
-    if loss.matrix is not None or not loss.function.weights.all() or D is None:
+    if loss.matrix is not None or D is None:
         return False
     rows = loss.rows - 1
     return bool(

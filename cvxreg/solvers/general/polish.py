@@ -15,7 +15,7 @@ from scipy.optimize import brentq
 from cvxreg.arrays import EPS, Array, Sparse, norm
 from cvxreg.formulation.problem import Candidate
 from cvxreg.formulation.scaling import Scaled
-from cvxreg.solvers.general.saddle import solve_saddle
+from cvxreg.solvers.general.saddle import factor_saddle
 
 # For each stage: the weight σ of the multiplier step, and the damping of the Newton steps after it.
 _STAGES = [(0.0, 1e-9), (1e2, 1e-9), (1e3, 1e-10), (1e4, 1e-11), (1e5, 1e-12), (1e6, 1e-13)]
@@ -117,7 +117,8 @@ def _direction(
     if misses is not None:
         compliance = compliance - root @ root.T + damping / prox.sigma * compliance
         bottom = -(root @ np.concatenate(misses))
-    step, y = solve_saddle(blocks, compliance / prox.sigma, damping, -gradient, bottom / prox.sigma)
+    solve = factor_saddle(blocks, compliance / prox.sigma, damping)
+    step, y = solve(-gradient, bottom / prox.sigma)
     return step, np.split(root.T @ y, np.cumsum([len(point) for point in prox.points])[:-1])
 
 

@@ -1,55 +1,103 @@
 """The linear system of one Newton step."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import lapack
 from scipy.sparse.linalg import splu
 
 from cvxreg.arrays import Array, Matrix, Sparse, dense
 
+# From the two right-hand sides, top and bottom, to x and y.
+Solver = Callable[[Array, Array], tuple[Array, Array]]
 
-def solve_saddle(
-    blocks: Sequence[Matrix], compliance: Sparse, damping: float, top: Array, bottom: Array
-) -> tuple[Array, Array]:
-    """Solve damping·x + Mᵀy = top and Mx − compliance @ y = bottom; M stacks the blocks.
+# Up to this many variables, a dense factorisation is cheap enough to be had for its stability.
+_NARROW = 800
+
+
+def factor_saddle(blocks: Sequence[Matrix], compliance: Sparse, damping: float) -> Solver:
+    """For damping·x + Mᵀy = top and Mx − compliance @ y = bottom; M stacks the blocks.
 
     Raises LinAlgError if the system is singular.
     """
-    width = len(top)
+    data, width = blocks[0], blocks[0].shape[1]
     entries = sum(block.size for block in blocks)  # of a sparse block, the stored ones
+    is_wide = isinstance(data, np.ndarray) and width > max(_NARROW, 2 * len(data))
+    if is_wide and entries - data.size < 0.05 * width**2:
+        return _bordered(data, blocks[1:], compliance, damping)
     if width <= 60 or entries >= 0.05 * width**2:
-        matrix = np.vstack([dense(block) for block in blocks])
-        return _solve_dense(matrix, compliance, damping, top, bottom)
+        return _dense(np.vstack([dense(block) for block in blocks]), compliance, damping)
+    return _sparse(blocks, compliance, damping)
+
+
+def _sparse(blocks: Sequence[Matrix], compliance: Sparse, damping: float) -> Solver:
     matrix = sparse.vstack([sparse.csr_array(block) for block in blocks])
+    width = matrix.shape[1]
     system = sparse.block_array(
         [[damping * sparse.eye_array(width), matrix.T], [matrix, -compliance]], format="csc"
     )
     try:
-        solution = splu(system).solve(np.concatenate([top, bottom]))
+        factor = splu(system)
     except RuntimeError as error:
         raise np.linalg.LinAlgError from error
-    return solution[:width], solution[width:]
+
+    def solve(top: Array, bottom: Array) -> tuple[Array, Array]:
+        solution = factor.solve(np.concatenate([top, bottom]))
+        return solution[:width], solution[width:]
+
+    return solve
 
 
-def _solve_dense(
-    matrix: Array, compliance: Sparse, damping: float, top: Array, bottom: Array
-) -> tuple[Array, Array]:
+def _bordered(data: Array, others: Sequence[Matrix], compliance: Sparse, damping: float) -> Solver:
+    """A few dense rows, by their Schur complement in the system of the sparse ones."""
+    count = len(data)
+    inner = _sparse(others, compliance[count:, count:], damping)
+    xs, ys = inner(data.T, np.zeros((compliance.shape[0] - count, count)))
+    inverse = _inverse(data @ xs + dense(compliance[:count, :count]))
+
+    def solve(top: Array, bottom: Array) -> tuple[Array, Array]:
+        x, y = inner(top, bottom[count:])
+        own = inverse(data @ x - bottom[:count])
+        return x - xs @ own, np.append(own, y - ys @ own)
+
+    return solve
+
+
+def _dense(matrix: Array, compliance: Sparse, damping: float) -> Solver:
     # Soft rows fold into normal equations, so that the system does not grow with the data's rows.
     # Stiff ones would lose their accuracy there, and a row tied to an earlier one cannot fold.
-    diagonal = compliance.diagonal()
-    soft = (diagonal >= 1e-4) & (abs(sparse.tril(compliance, -1)).sum(axis=1) == 0)
-    stiff = ~soft
-    kept = matrix[stiff]
-    system = np.block(
-        [[damping * np.eye(len(top)), kept.T], [kept, -dense(compliance[stiff][:, stiff])]]
-    )
-    coupling = np.hstack([matrix[soft], -dense(compliance[soft][:, stiff])])
-    live = coupling.any(axis=1)  # a working set leaves many rows of a cone empty
-    weighted = coupling[live].T / diagonal[soft][live]
-    right = np.concatenate([top, bottom[stiff]]) + weighted @ bottom[soft][live]
-    solution = np.linalg.solve(system + weighted @ coupling[live], right)
-    y = np.empty(len(bottom))
-    y[stiff] = solution[len(top) :]
-    y[soft] = (coupling @ solution - bottom[soft]) / diagonal[soft]
-    return solution[: len(top)], y
+    diagonal, width = compliance.diagonal(), matrix.shape[1]
+    is_diagonal = compliance.nnz == np.count_nonzero(diagonal)
+    soft = diagonal >= 1e-4
+    if not is_diagonal:
+        soft &= abs(sparse.tril(compliance, -1)).sum(axis=1) == 0
+    stiff, units = ~soft, 1 / np.sqrt(diagonal[soft])
+    kept, folded = matrix[stiff], matrix[soft]
+    among_stiff = np.diag(diagonal[stiff]) if is_diagonal else dense(compliance[stiff][:, stiff])
+    system = np.block([[damping * np.eye(width), kept.T], [kept, -among_stiff]])
+    if not is_diagonal:
+        folded = np.hstack([folded, -dense(compliance[soft][:, stiff])])
+    folded *= units[:, None]
+    reach = folded.shape[1]
+    system[:reach, :reach] += folded.T @ folded
+    inverse = _inverse(system)
+
+    def solve(top: Array, bottom: Array) -> tuple[Array, Array]:
+        right = np.append(top, bottom[stiff])
+        right[:reach] += (units * bottom[soft]) @ folded
+        solution, y = inverse(right), np.empty(len(bottom))
+        y[stiff] = solution[width:]
+        y[soft] = units * (folded @ solution[:reach] - units * bottom[soft])
+        return solution[:width], y
+
+    return solve
+
+
+def _inverse(matrix: Array) -> Callable[[Array], Array]:
+    if not matrix.size:
+        return np.copy
+    factor, pivots, is_singular = lapack.dgetrf(matrix)
+    if is_singular:
+        raise np.linalg.LinAlgError
+    return lambda right: lapack.dgetrs(factor, pivots, right)[0]

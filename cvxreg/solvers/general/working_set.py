@@ -10,7 +10,7 @@ from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
 from cvxreg.formulation.scaling import Scaled
 from cvxreg.solvers.duals import share_pull
 from cvxreg.solvers.engines import pick_engine
-from cvxreg.solvers.general import backend
+from cvxreg.solvers.general import backend, interior
 from cvxreg.solvers.general.polish import polish
 from cvxreg.solvers.levels import at_level
 
@@ -25,7 +25,9 @@ def general_candidates(
     """The solver's answer, polished. `quick` spends little on either, as easy cases allow."""
     columns = _WorkingSet(problem)
     while True:
-        rough = backend.run(Scaled(problem, columns.index, uniform=uniform), solver, quick)
+        scaled = Scaled(problem, columns.index, uniform=uniform)
+        is_ours = solver == interior.NAME
+        rough = interior.run(scaled) if is_ours else backend.run(scaled, solver, quick)
         if rough is None:
             if quick or not columns.double():
                 return
@@ -60,11 +62,14 @@ class _WorkingSet:
         loss, penalty, level = problem.loss, problem.penalty, problem.level
         first = _FIRST_SIZE if level.form != "residual" else max(_FIRST_SIZE, loss.rows)
         on_w = penalty.function.sparsifies and penalty.matrix is None and penalty.offset is None
-        if not on_w or loss.width <= 2 * first or (level.value == 0 and level.form != "residual"):
+        if not on_w or loss.width <= 2 * first or level == ("lam", 0):
             return
         self.member[: loss.width] = penalty.function.weights == 0
         if problem.box is not None:
             self.member[: loss.width] |= problem.box[1].project(np.zeros(loss.width)) != 0
+        if level == ("t", 0):
+            self.member[0] = True  # a solver needs a variable
+            return
         duals, support = _pilot(problem)
         self.promise = np.abs(loss.adjoint(duals)) * penalty.function.inverse_weights
         self._add(self.promise, max(first, 3 * support // 2))
@@ -73,16 +78,20 @@ class _WorkingSet:
     def index(self) -> Array:
         return np.flatnonzero(self.member)
 
+    @property
+    def is_final(self) -> bool:
+        return bool(self.member.all()) or self.problem.level == ("t", 0)
+
     def double(self) -> bool:
         """Take more columns, since the present ones may be too few to be feasible."""
-        return not self.member.all() and self._add(self.promise + 1e-300, 3 * len(self.index))
+        return not self.is_final and self._add(self.promise + 1e-300, 3 * len(self.index))
 
     def admit(self, candidate: Candidate, margin: float) -> bool:
         """Take the columns left out that the candidate's duals call for, if there are any."""
-        if self.member.all():
+        if self.is_final:
             return False
         penalty = self.problem.penalty
-        weight = self.problem.hardened().weights(candidate.lam)[PENALTY]
+        weight = self.problem.weights(candidate.lam)[PENALTY]
         wanted = self.completed(candidate).duals[PENALTY] / (1 + margin)
         granted = weight * penalty.function.clip(wanted / weight) if weight else 0 * wanted
         rounding = 1e-15 * self.problem.loss.dual_norm(candidate.duals[LOSS])

@@ -15,6 +15,7 @@ from cvxreg.solvers.lasso.active_set import KINK, WEIGHT, ActiveSet, gains
 from cvxreg.solvers.lasso.descent import Descent
 from cvxreg.solvers.lasso.split import Split
 from cvxreg.solvers.levels import Engine, StalledError, typical_lam
+from cvxreg.solvers.snap import NOISE
 
 _FIRST_COLUMNS = 64
 # A far lam is approached in stages, which keeps wrong columns out of the working set.
@@ -77,7 +78,7 @@ class LassoEngine(Engine):
             if excess.max() > 0:
                 self._grow(excess)
                 self._step(stage, slack)
-            elif stage == lam and not self._update_multipliers():
+            elif stage == lam and not self._update_multipliers(slack):
                 break
             size = norm(self.residual)
             if lam == 0 and size <= EPS * (
@@ -89,12 +90,14 @@ class LassoEngine(Engine):
         self.lam = lam
 
     def top(self) -> Candidate | None:
-        if self.split.ties is not None:
-            return None
         if self.lam < math.inf or not self._is_plain:
-            # No penalised column can enter at this lam: the residual only shrinks from the start.
+            # Without ties, no penalised column can enter at this lam: the residual only shrinks.
             start = norm(self.least_squares.target - self.design.dot(self.split.start))
-            self.solve(4 * start * float((self.least_squares.norms * self._inverse_weights).max()))
+            norms, penalised = self.least_squares.norms, self.profile[WEIGHT] > 0
+            self.settle(4 * start * float((norms * self._inverse_weights).max()))
+            effects = norms * np.abs(self.w - self.profile[KINK])
+            if self.split.ties is not None and (effects[penalised] > NOISE * start).any():
+                return None
         self.lam = self._critical_lam()
         return self.split.candidate(self.w, self.residual, self.gradient, self.lam)
 
@@ -128,13 +131,17 @@ class LassoEngine(Engine):
         self.least_squares.centre(self.residual)
         self.gradient = self.design.tdot(self.residual)
 
-    def _update_multipliers(self) -> bool:
+    def _update_multipliers(self, slack: Array) -> bool:
         """The ties' residuals are their multipliers: each moves by its tie's miss."""
         misses = self.split.tie_misses(self.w)
         if misses is None:
             return False
+        # Where w is all but 0, the misses end as noise that is too small for it to respond to.
+        pull, own = misses @ self.split.ties, slice(self.split.problem.loss.width)
+        if (np.abs(pull[own]) <= 2 * slack[own]).all():
+            return False
         self.residual[-len(misses) :] += misses
-        self.gradient = self.gradient + misses @ self.split.ties
+        self.gradient = self.gradient + pull
         return True
 
     def _grow(self, excess: Array, generous: bool = False) -> None:
