@@ -156,6 +156,13 @@ def test_the_interior_point_method_agrees_with_cvxpy(name, form):
     assert solution.objective == pytest.approx(clarabel(model.problem), rel=1e-7)
 
 
+def test_wide_tikhonov_is_stationary_in_directions_that_the_data_do_not_see():
+    (X, y), D = random_problem(4, (60, 6000)), difference(6000)
+    solution = cr.tikhonov(X, y, D, lam=100).solve()
+    assert solution.method == "svd"
+    assert_close(100 * (D.T @ (D @ solution.w)), X.T @ (y - X @ solution.w), 1e-7)
+
+
 def test_a_wide_fused_lasso_needs_no_square_matrix():
     X, y = random_problem(6, (20, 4000))
     tracemalloc.start()

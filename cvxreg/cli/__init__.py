@@ -1,5 +1,6 @@
 """The `cvxreg` command."""
 
+import gc
 import sys
 
 import typer
@@ -21,6 +22,8 @@ def _describe() -> None:
 
 
 def main() -> None:
+    # A table makes a list for each row, and frequent collections would take half its reading.
+    gc.set_threshold(10**6)
     try:
         app(prog_name="cvxreg")
     except CvxregError as error:

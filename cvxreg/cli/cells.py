@@ -62,7 +62,7 @@ def uncommented(line: Line) -> Line:
 
 
 def trimmed(cells: list[str]) -> list[str]:
-    return cells[: max(position for position, cell in enumerate(cells) if cell) + 1]
+    return cells[: next(end for end in range(len(cells), 0, -1) if cells[end - 1])]
 
 
 def is_number(cell: str) -> bool:
@@ -81,26 +81,36 @@ def numbers(
         )
 
     cells = [cell for line in lines for cell in line.cells]
-    if not all(map(_NUMBER.fullmatch, cells)):
+    text = "".join(cells)
+    if (values := _parse(cells, text)) is None:
         first = next(i for i, cell in enumerate(cells) if not is_number(cell))
         seen = f"{cells[first]!r} is not a plain number" if cells[first] else "the cell is empty"
         raise complain(first, f"{seen}. Correct it, remove that row, or leave the column out.")
-    marked = {mark: [i for i, cell in enumerate(cells) if mark in cell] for mark in ".,"}
+    marks = [mark for mark in ".," if mark in text]
     if decimal is None:
-        certain = [m for m in marked if any(not _GROUPED.fullmatch(cells[i]) for i in marked[m])]
+        certain = [m for m in marks if any(m in c and not _GROUPED.fullmatch(c) for c in cells)]
         # Where commas separate the cells and appear in none, a point is a decimal point.
-        decimal = certain[0] if certain else "." if delimiter == "," and not marked[","] else None
-    if doubtful := [found[0] for mark, found in marked.items() if found and mark != decimal]:
+        decimal = certain[0] if certain else "." if delimiter == "," and "," not in marks else None
+    if doubtful := {*marks} - {decimal}:
+        first = next(i for i, cell in enumerate(cells) if doubtful & {*cell})
         if decimal is None:
             advice = "may have a decimal mark or a thousands mark. Pass --decimal point or comma"
         else:
             advice = (
                 f"does not use the decimal mark {decimal!r}. Save numbers without thousands marks"
             )
-        raise complain(min(doubtful), f"{cells[min(doubtful)]!r} {advice}.")
-    values = np.array(
-        [cell.replace(",", ".") for cell in cells] if marked[","] else cells, dtype=float
-    )
+        raise complain(first, f"{cells[first]!r} {advice}.")
     if not np.isfinite(values).all():
         raise complain(int(np.argmin(np.isfinite(values))), "the number is too large. Correct it.")
     return values.reshape(len(lines), len(columns))
+
+
+def _parse(cells: list[str], text: str) -> Array | None:
+    """None unless all are numbers. Among these characters, `float` takes just what _NUMBER does."""
+    if not text.isascii() or text.encode().translate(None, b"0123456789+-.,eE"):
+        return None
+    pointed = (cell.replace(",", ".") for cell in cells) if "," in text else cells
+    try:
+        return np.fromiter(map(float, pointed), float, len(cells))
+    except ValueError:
+        return None

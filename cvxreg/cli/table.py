@@ -60,8 +60,9 @@ def _column_names(path: Path, header: Line, rows: list[Line], delimiter: str) ->
     labels = [row.cells[0] for row in rows] if is_short else []
     if is_short and (count_up(labels) or not any(map(is_number, labels))):
         names = ["", *names]
+    firsts: dict[str, int] = {}
     for position, name in enumerate(names):
-        if position and (not name or name in names[:position]):
+        if firsts.setdefault(name, position) < position or (position and not name):
             problem = f"the name {name!r} appears twice" if name else "the name is missing"
             raise InputError(
                 f"{path}, line {header.number}, column {position + 1}: {problem}. "

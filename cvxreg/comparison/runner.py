@@ -16,6 +16,7 @@ from cvxreg.comparison.qp import Instance
 from cvxreg.comparison.table import Comparison
 from cvxreg.errors import InputError
 from cvxreg.formulation.problem import PENALTY, Candidate, Form, Level, Problem
+from cvxreg.progress import with_progress
 from cvxreg.solution import Solution
 from cvxreg.solvers import route
 
@@ -79,7 +80,7 @@ def compare(
             problem = problem.at("t", problem.values(best.w, best.intercept)[PENALTY])
         return problem, best
 
-    for name, method in chosen.items():
+    for name, method in with_progress(chosen.items(), len(chosen), "methods"):
         problem, best = reference(method.penalty, method.form)
         if method.compiles:
             warm_up(method, solver)
