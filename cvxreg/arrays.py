@@ -13,6 +13,8 @@ Sparse: TypeAlias = Any  # a scipy.sparse array; SciPy ships no types
 Matrix: TypeAlias = Any  # an Array or a Sparse
 
 EPS = 2.0**-52
+# Entries in one temporary block of a large dense matrix: 8 MB.
+BLOCK_ENTRIES = 2**20
 
 
 def norm(vector: Array) -> float:

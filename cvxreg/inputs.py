@@ -178,7 +178,8 @@ def _sparse(name: str, value: Any) -> Matrix:
     layout = sparse.csc_array if value.format == "csc" else sparse.csr_array
     result = layout(value.astype(np.float64))
     result.sum_duplicates()
-    result.eliminate_zeros()
+    if not result.data.all():
+        result.eliminate_zeros()
     return result
 
 

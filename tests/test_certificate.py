@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import cvxreg as cr
 from cvxreg.certificate import certify
+from cvxreg.certificate.lasso_path import certify_path
 from cvxreg.formulation.functions import cones
 from cvxreg.solvers import route
 
@@ -113,3 +114,21 @@ def test_projections_onto_cones_match_clarabel(cone):
     point, nearest = np.random.default_rng(1).standard_normal(60), cp.Variable(60)
     clarabel(cp.Problem(cp.Minimize(cp.sum_squares(nearest - point)), cone.constraints(nearest)))
     np.testing.assert_allclose(cone.project(point), nearest.value, atol=1e-4)
+
+
+@pytest.mark.parametrize("by_gram", [False, True])
+@pytest.mark.parametrize("design", ["gaussian", "scaled", "correlated"])
+def test_a_path_certificate_bounds_the_optimum_from_any_point(design, by_gram):
+    X, y = random_problem(5, (200, 8), design)
+    model = cr.elastic_net(X + 3, y + 10, l2=1, intercept=True, sample_weight=np.arange(200) % 3)
+    lams = model.lam_max * np.array([0.5, 0.1, 0.01])
+    solutions = [model.at(lam=lam).solve("CLARABEL") for lam in lams]
+    ws, intercepts = np.array([s.w for s in solutions]), np.array([s.intercept for s in solutions])
+    problem = model.at(lam=0).plain()
+    for scale, shift in ((1, 0), (0.999, 0), (1, 1e-3), (0, 5)):
+        found = certify_path(problem, lams, scale * ws, intercepts + shift, 1e-9, by_gram)
+        for certificate, best in zip(found, solutions, strict=True):
+            values = problem.values(scale * best.w, best.intercept + shift)
+            assert certificate.objective == pytest.approx(np.dot([1, best.lam, 1], values), 1e-12)
+            assert certificate.lower_bound <= best.objective * (1 + 1e-13)
+            assert certificate.ok == ((scale, shift) == (1, 0))

@@ -7,11 +7,9 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import EPS, Array, Matrix, Sparse, dense, norm, with_entries
+from cvxreg.arrays import BLOCK_ENTRIES, EPS, Array, Matrix, Sparse, dense, norm, with_entries
+from cvxreg.formulation.design import Design
 from cvxreg.formulation.functions import ConvexSet, Function
-
-# Entries in one temporary block of a large dense matrix: 8 MB.
-BLOCK_ENTRIES = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,6 +183,23 @@ class Term:
         )
         centred = self.explicit - sparse.csc_array(np.ones((self.rows, 1))) @ shifts
         return sparse.csc_array(centred), shifts.toarray()[0]
+
+    @cached_property
+    def design(self) -> Design:
+        """The matrix with its weights taken in, and centred if there is an intercept."""
+        roots = None if self.function.unweighted else np.sqrt(self.function.weights)
+        if not self.intercept:
+            return Design(self.explicit, roots)
+        if self.is_dense:
+            return Design(self.explicit, roots, self.column_means)
+        X, shifts = self.partly_centred
+        return Design(X, roots, self.column_means - shifts)
+
+    @cached_property
+    def design_target(self) -> Array:
+        """The offset, weighted and centred likewise."""
+        target = self.target - self.target_mean if self.intercept else self.target
+        return target if self.design.roots is None else target * self.design.roots
 
     def _on_support(self, w: Array) -> tuple[Matrix, Array]:
         """The matrix and w without the columns at which w is 0, where leaving them out pays."""

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvxreg.arrays import Array
+from cvxreg.arrays import BLOCK_ENTRIES, Array
 from cvxreg.certificate import SOLVE_TOL
 from cvxreg.formulation.problem import Candidate, Problem
-from cvxreg.formulation.term import BLOCK_ENTRIES
 from cvxreg.progress import with_progress
 from cvxreg.selection.folds import Fold, Folds
 from cvxreg.selection.path import coefficient_path

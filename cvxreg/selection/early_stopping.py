@@ -7,9 +7,9 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 
 from cvxreg.arrays import EPS, Array, norm
 from cvxreg.errors import InputError
+from cvxreg.formulation.design import Design
 from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import Problem
-from cvxreg.solvers.design import Design
 from cvxreg.solvers.least_squares import LeastSquares
 
 

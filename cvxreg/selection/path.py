@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 
 from cvxreg import inputs
-from cvxreg.arrays import Array, frozen
+from cvxreg.arrays import BLOCK_ENTRIES, Array, frozen
 from cvxreg.certificate import Certificate
 from cvxreg.certificate.lasso_path import certify_path, is_plain_lasso
 from cvxreg.errors import InputError
 from cvxreg.formulation.functions import Absolute, Squares
 from cvxreg.formulation.problem import Problem
-from cvxreg.formulation.term import BLOCK_ENTRIES
 from cvxreg.selection.lam_max import lam_max
 from cvxreg.solvers import route
 from cvxreg.solvers.engines import pick_engine, precision
@@ -119,13 +118,18 @@ def _trace_plain_lasso(
     """Fill `ws` and `intercepts`, and return the certificates, which may be undecided."""
     from cvxreg.solvers.lasso.path import PathEngine
 
+    engine, loss = PathEngine(problem, precision(tol)), problem.loss
     with suppress(StalledError):
-        PathEngine(problem, precision(tol)).trace(lams, ws)
-    loss, certificates = problem.loss, []
+        engine.trace(lams, ws)
     if loss.intercept:
         intercepts[:] = loss.target_mean - ws @ loss.column_means
+    levels, proofs = np.array(lams), dict[int, Certificate]()
+    # If the engine has had the Gram matrix of tall data made, most levels need no more.
+    if engine.columns is loss.design and loss.rows > 4 * loss.width:
+        proofs.update(enumerate(certify_path(problem, levels, ws, intercepts, tol, by_gram=True)))
+    left = [i for i in range(len(lams)) if not proofs.get(i)]
     size = max(1, 4 * BLOCK_ENTRIES // (loss.rows + loss.width))
-    for start in range(0, len(lams), size):
-        part = slice(start, start + size)
-        certificates += certify_path(problem, np.array(lams[part]), ws[part], intercepts[part], tol)
-    return certificates
+    for part in (left[start : start + size] for start in range(0, len(left), size)):
+        found = certify_path(problem, levels[part], ws[part], intercepts[part], tol)
+        proofs.update(zip(part, found, strict=True))
+    return list(proofs.values())

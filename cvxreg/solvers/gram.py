@@ -3,7 +3,7 @@
 import numpy as np
 
 from cvxreg.arrays import Array
-from cvxreg.solvers.design import Design
+from cvxreg.formulation.design import Design
 
 
 def extended(gram: Array, known: int, columns: Design) -> Array:

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import linalg
 
 from cvxreg.arrays import EPS, Array, norm, reciprocal
+from cvxreg.formulation.design import Design
 from cvxreg.formulation.functions import GroupNorm
 from cvxreg.formulation.problem import PENALTY, Candidate, Problem
-from cvxreg.solvers.design import Design
 from cvxreg.solvers.gram import extended
 from cvxreg.solvers.jit import kernel
 from cvxreg.solvers.least_squares import LeastSquares

@@ -9,7 +9,6 @@ from scipy import sparse
 from cvxreg.arrays import Array, Sparse, scale_rows, widen
 from cvxreg.formulation.problem import LOSS, Problem
 from cvxreg.formulation.term import Term
-from cvxreg.solvers.design import Design
 
 
 def weighted_rows(term: Term) -> tuple[Sparse, Array]:
@@ -27,10 +26,7 @@ class LeastSquares:
         self, problem: Problem, positions: Sequence[int], more: tuple[Sparse, Array] | None = None
     ) -> None:
         self._problem, self._positions, loss = problem, positions, problem.loss
-        self._roots = None if loss.function.unweighted else np.sqrt(loss.function.weights)
-        target = loss.target - loss.target_mean if loss.intercept else loss.target
-        self.target = target if self._roots is None else target * self._roots
-        self.design = _data_design(loss, self._roots)
+        self.design, self.target, self._roots = loss.design, loss.design_target, loss.design.roots
         # Rounding in a product with X goes by `raw_norms`; its effect on the fit by `norms`.
         self.norms, self.raw_norms = loss.effective_norms, loss.column_norms
 
@@ -76,13 +72,3 @@ class LeastSquares:
 
 def squares_dual(term: Term, residual: Array) -> Array:
     return residual * (-2 if term.function.unweighted else -2 * np.sqrt(term.function.weights))
-
-
-def _data_design(loss: Term, roots: Array | None) -> Design:
-    X = loss.explicit
-    if not loss.intercept:
-        return Design(X, roots)
-    if loss.is_dense:
-        return Design(X, roots, loss.column_means)
-    X, shifts = loss.partly_centred
-    return Design(X, roots, loss.column_means - shifts)

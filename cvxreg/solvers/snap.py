@@ -30,7 +30,8 @@ def snap(problem: Problem, candidate: Candidate) -> Candidate:
     """The candidate with such values moved onto their kink or bound; itself if there are none."""
     problem = problem.hardened()
     loss, w = problem.loss, candidate.w
-    kinked = [t for t in problem.terms if t.function.sparsifies or isinstance(t.function, Interval)]
+    terms = loss, problem.penalty, *problem.added
+    kinked = [t for t in terms if t.function.sparsifies or isinstance(t.function, Interval)]
     if problem.level.form == "residual" and not problem.penalty.function.sparsifies:
         kinked.append(problem.penalty)  # a generous residual is met at R(w) = 0
     if not kinked:

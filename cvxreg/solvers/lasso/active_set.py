@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from cvxreg.arrays import EPS, Array
-from cvxreg.solvers.design import Design
+from cvxreg.formulation.design import Design
 from cvxreg.solvers.gram import extended
 from cvxreg.solvers.jit import kernel
 from cvxreg.solvers.levels import StalledError

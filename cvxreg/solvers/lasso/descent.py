@@ -6,7 +6,7 @@ Coordinate descent finds the support, and conjugate gradients converge on it.
 import numpy as np
 
 from cvxreg.arrays import EPS, Array, norm, reciprocal
-from cvxreg.solvers.design import Design
+from cvxreg.formulation.design import Design
 from cvxreg.solvers.jit import kernel
 from cvxreg.solvers.lasso.active_set import FIXED, KINK, LOWER, UPPER, WEIGHT, gains
 from cvxreg.solvers.levels import StalledError

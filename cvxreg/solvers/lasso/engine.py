@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from cvxreg.arrays import EPS, Array, norm, reciprocal
+from cvxreg.formulation.design import Design
 from cvxreg.formulation.problem import Candidate, Problem
-from cvxreg.solvers.design import Design
 from cvxreg.solvers.lasso.active_set import KINK, WEIGHT, ActiveSet, gains
 from cvxreg.solvers.lasso.descent import Descent
 from cvxreg.solvers.lasso.split import Split

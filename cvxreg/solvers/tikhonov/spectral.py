@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import linalg
 
-from cvxreg.arrays import EPS, Array, norm, reciprocal
-from cvxreg.formulation.term import BLOCK_ENTRIES
-from cvxreg.solvers.design import Design
+from cvxreg.arrays import BLOCK_ENTRIES, EPS, Array, norm, reciprocal
+from cvxreg.formulation.design import Design
 from cvxreg.solvers.tikhonov.spectra import graded_spectrum, gram_spectrum
 from cvxreg.solvers.tikhonov.system import Factorisation, Inverse, System
 

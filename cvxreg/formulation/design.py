@@ -11,8 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Array, Matrix, Sparse, dense, scale_rows, widen
-from cvxreg.formulation.term import BLOCK_ENTRIES
+from cvxreg.arrays import BLOCK_ENTRIES, Array, Matrix, Sparse, dense, scale_rows, widen
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +92,14 @@ class Design:
         return Design(block.T)
 
     def gram(self, start: int = 0) -> Array:
-        """The rows of AᵀA from `start` on."""
+        """The rows of AᵀA from `start` on. The whole is kept, and must not be changed."""
+        return self._gram_from(start) if start else self._whole_gram
+
+    @cached_property
+    def _whole_gram(self) -> Array:
+        return self._gram_from(0)
+
+    def _gram_from(self, start: int) -> Array:
         if self.is_sparse:
             matrix, _, shifts = self.uncentred
             return np.asarray(
