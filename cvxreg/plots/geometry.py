@@ -27,9 +27,9 @@ def disc(X: Any, y: Any, radius: float, ax: MaybeAxes = None) -> Any:
     radius = inputs.number("radius", radius)
     ax = _contours(builders.ridge(X, y, t=radius**2), radius, ax)
     angles = np.linspace(0, 2 * np.pi, 200)
-    ax.fill(
-        radius * np.cos(angles), radius * np.sin(angles), facecolor=("C0", 0.25), edgecolor="C0"
-    )
+    circle = radius * np.cos(angles), radius * np.sin(angles)
+    ax.fill(*circle, color="C0", alpha=0.25)
+    ax.plot(*circle, color="C0", linewidth=0.8)
     ax.set_title(f"ridge: ‖w‖₂ ≤ {radius:.3g}")
     return ax
 
