@@ -156,10 +156,12 @@ def smooth_to_60_digits(y, order, lam):
         return np.array(right, dtype=float)
 
 
-@pytest.mark.parametrize(("n", "identity"), [(1000, lambda n: None), (300, np.eye)])
-def test_order_six_at_lam_1e14(n, identity):
+@pytest.mark.parametrize(("n", "method"), [(1000, "banded"), (200, "qr"), (300, "qr")])
+def test_order_six_at_lam_1e14(n, method):
     y = np.sin(np.arange(n) / 80) + 0.3 * np.random.default_rng(6).standard_normal(n)
-    solution = cr.tikhonov(identity(n), y, cr.operators.difference(n, 6), lam=1e14).solve()
+    X = None if method == "banded" else np.eye(n)
+    solution = cr.tikhonov(X, y, cr.operators.difference(n, 6), lam=1e14).solve()
+    assert solution.method == method
     assert_close(solution.w, smooth_to_60_digits(y, 6, 1e14), 1e-7)
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import linalg
 
-from cvxreg.arrays import EPS, dense, reciprocal
+from cvxreg.arrays import EPS, Array, dense, reciprocal
 from cvxreg.solvers.tikhonov.system import Factorisation, Inverse, cholesky
 
 
@@ -19,15 +19,31 @@ class Cholesky(Factorisation):
         return lambda g: linalg.cho_solve((factor, False), g, check_finite=False)
 
 
-class StackedSVD(Factorisation):
+class StackedQR(Factorisation):
     """Of [A; √lam·D] with columns of norm 1, so that neither units nor a huge lam do harm."""
+
+    name = "qr"
+
+    def inverse(self, lam: float) -> Inverse:
+        factor, units = self._factor(lam)
+        if len(factor) < len(units) or not linalg.lapack.dtrcon(factor)[0] >= 1e-12:
+            raise np.linalg.LinAlgError
+        return lambda g: units * linalg.cho_solve((factor, False), units * g, check_finite=False)
+
+    def _factor(self, lam: float) -> tuple[Array, Array]:
+        stacked = np.vstack([self.system.triangle, math.sqrt(lam) * dense(self.system.D)])
+        units = reciprocal(np.linalg.norm(stacked, axis=0))
+        return np.linalg.qr(stacked * units, mode="r"), units
+
+
+class StackedSVD(StackedQR):
+    """Tells weak directions from null ones, but leaves larger residuals than substitution does."""
 
     name = "svd"
 
     def inverse(self, lam: float) -> Inverse:
-        stacked = np.vstack([self.system.triangle, math.sqrt(lam) * dense(self.system.D)])
-        units = reciprocal(np.linalg.norm(stacked, axis=0))
-        _, sizes, axes = linalg.svd(np.linalg.qr(stacked * units, mode="r"), full_matrices=False)
+        factor, units = self._factor(lam)
+        _, sizes, axes = linalg.svd(factor, full_matrices=False)
         kept = sizes > 32 * EPS * sizes[0]
         root = axes[kept] / sizes[kept, None] * units
         return lambda g: (root @ g) @ root

@@ -17,7 +17,7 @@ from cvxreg.formulation.problem import PENALTY, Candidate, Problem
 from cvxreg.solvers import banded
 from cvxreg.solvers.least_squares import LeastSquares, squares_dual, weighted_rows
 from cvxreg.solvers.levels import Engine, StalledError
-from cvxreg.solvers.tikhonov.dense import Cholesky, StackedSVD
+from cvxreg.solvers.tikhonov.dense import Cholesky, StackedQR, StackedSVD
 from cvxreg.solvers.tikhonov.sparse import Banded, Diagonal, SparseLU
 from cvxreg.solvers.tikhonov.spectral import Spectral, StandardForm
 from cvxreg.solvers.tikhonov.system import Factorisation, System
@@ -84,7 +84,7 @@ class TikhonovEngine(Engine):
         if width <= rows and (self._one_level or lam == 0):
             ladder.insert(0, Cholesky)
         if width <= max(rows, _DENSE_SIDE):
-            return [*ladder, StackedSVD]
+            return [*ladder, StackedQR, StackedSVD]
         return [*ladder, SparseLU]
 
     @cached_property
