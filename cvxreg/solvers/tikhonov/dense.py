@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import linalg
 
-from cvxreg.arrays import EPS, Array, dense, reciprocal
+from cvxreg.arrays import EPS, Array, dense, reciprocal, triangular_factor
 from cvxreg.solvers.tikhonov.system import Factorisation, Inverse, cholesky
 
 
@@ -33,7 +33,7 @@ class StackedQR(Factorisation):
     def _factor(self, lam: float) -> tuple[Array, Array]:
         stacked = np.vstack([self.system.triangle, math.sqrt(lam) * dense(self.system.D)])
         units = reciprocal(np.linalg.norm(stacked, axis=0))
-        return np.linalg.qr(stacked * units, mode="r"), units
+        return triangular_factor([stacked * units]), units
 
 
 class StackedSVD(StackedQR):
