@@ -140,15 +140,18 @@ class DualPoint:
         """Minus the sum of the adjoints, and the size of the products that it adds up."""
         problem = self.problem
         pull, sizes = np.zeros(problem.width), np.zeros(problem.width)
-        # Sums of squares count as one stacked least-squares problem.
+        # The loss and the squares of w itself count as one stacked least-squares problem. Another
+        # matrix stays out: under a huge weight, its rounding would excuse any slope of the loss.
         stacked_columns, stacked_dual = np.zeros(problem.width), 0.0
         for term, weight, u in zip(problem.terms, self.weights, self.duals, strict=True):
             adjoint = term.adjoint(u)
             pull[: term.width] -= adjoint if weight == 1 else weight * adjoint
-            if isinstance(term.function, Squares):
-                stacked_columns[: term.width] += weight * term.column_squares
+            is_squares, is_loss = isinstance(term.function, Squares), term is problem.loss
+            if is_squares:
                 stacked_dual += weight * term.dual_norm(u) ** 2
-            elif term.matrix is None and term is not problem.loss:
+            if is_squares and (is_loss or term.matrix is None):
+                stacked_columns[: term.width] += weight * term.column_squares
+            elif term.matrix is None and not is_loss:
                 sizes[: term.width] += np.abs(weight * u)
             else:
                 sizes[: term.width] += term.column_norms * (weight * term.dual_norm(u))

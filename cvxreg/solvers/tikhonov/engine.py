@@ -5,19 +5,18 @@ A good one converges in a step or two; one that does not gives way to the next.
 """
 
 import math
-from collections.abc import Callable
 from functools import cached_property
 from typing import TypeVar, cast
 
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import EPS, Array
 from cvxreg.formulation.problem import PENALTY, Candidate, Problem
 from cvxreg.solvers import banded
 from cvxreg.solvers.least_squares import LeastSquares, squares_dual, weighted_rows
 from cvxreg.solvers.levels import Engine, StalledError
 from cvxreg.solvers.tikhonov.dense import Cholesky, StackedQR, StackedSVD
+from cvxreg.solvers.tikhonov.refinement import Refinement
 from cvxreg.solvers.tikhonov.sparse import Banded, Diagonal, SparseLU
 from cvxreg.solvers.tikhonov.spectral import Spectral, StandardForm
 from cvxreg.solvers.tikhonov.system import Factorisation, System
@@ -102,41 +101,14 @@ class TikhonovEngine(Engine):
         return D.shape[1] <= _DENSE_SIDE or banded.bandwidth(D) <= banded.WIDEST_BAND
 
     def _refine(self, factorisation: Factorisation, lam: float) -> tuple[Candidate, bool]:
-        """Preconditioned CGLS. The residuals are updated, never recomputed: they are the duals."""
-        design, D = self.system.design, self.system.D
-        inverse: Callable[[Array], Array] = factorisation.inverse(lam)
-        w = np.zeros(design.shape[1])
-        residual = self.least_squares.target.copy()
-        miss = self.penalty_target.copy()
-        if self.problem.penalty.offset is not None:
-            w = self.system.whitening.centre(self.penalty_target) if self._has_standard_form else w
-            residual, miss = residual - design.dot(w), miss - D @ w
-        norms = np.sqrt(self.least_squares.raw_norms**2 + lam * self.problem.penalty.column_squares)
-        search, energy, first, converged = w, math.inf, 0.0, False
-        for step in range(factorisation.steps + 1):
-            self.least_squares.centre(residual)
-            gradient = design.tdot(residual)
-            gradient += lam * (self.system.D_transposed @ miss)
-            size = math.sqrt(residual @ residual + lam * (miss @ miss))
-            first = max(first, size)
-            converged = size <= EPS * first or bool(
-                (np.abs(gradient) <= (8 * EPS * size) * norms).all()
-            )
-            if converged or step == factorisation.steps:
-                break
-            direction = inverse(gradient)
-            previous, energy = energy, float(direction @ gradient)
-            search = direction + (energy / previous) * search if step else direction
-            fit, bend = design.dot(search), D @ search
-            curvature = fit @ fit + lam * (bend @ bend)
-            if not (energy > 0 and 0 < curvature < math.inf):
-                break
-            length = (search @ gradient) / curvature
-            w = w + length * search
-            residual -= length * fit
-            miss -= length * bend
-        duals = self.least_squares.duals(residual)
-        duals[PENALTY] = squares_dual(self.problem.penalty, lam * miss)
-        return Candidate(
-            w, self.least_squares.intercept(w), lam, duals, factorisation.name
-        ), converged
+        penalty, start = self.problem.penalty, None
+        if penalty.offset is not None and self._has_standard_form:
+            start = self.system.whitening.centre(self.penalty_target)
+        fit = Refinement(self.system, lam, self.penalty_target, start)
+        converged = fit.conjugate(factorisation.inverse(lam), factorisation.steps)
+        if not converged and lam > 0 and isinstance(factorisation, StackedQR | Banded):
+            converged = fit.damp(factorisation)
+        duals = self.least_squares.duals(fit.residual)
+        duals[PENALTY] = squares_dual(penalty, lam * fit.miss)
+        intercept = self.least_squares.intercept(fit.w)
+        return Candidate(fit.w, intercept, lam, duals, factorisation.name), converged
