@@ -1,5 +1,6 @@
 """The certificate must be sound whatever dual point it is handed."""
 
+import math
 from dataclasses import replace
 
 import cvxpy as cp
@@ -8,6 +9,7 @@ import pytest
 from helpers import clarabel, random_problem, seeds
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 import cvxreg as cr
 from cvxreg.certificate import certify
@@ -132,3 +134,26 @@ def test_a_path_certificate_bounds_the_optimum_from_any_point(design, by_gram):
             assert certificate.objective == pytest.approx(np.dot([1, best.lam, 1], values), 1e-12)
             assert certificate.lower_bound <= best.objective * (1 + 1e-13)
             assert certificate.ok == ((scale, shift) == (1, 0))
+
+
+@pytest.mark.parametrize("lam", [1e30, 1e40])
+@pytest.mark.parametrize("is_added", [False, True])
+def test_a_huge_weight_on_differences_does_not_excuse_the_loss(lam, is_added):
+    line, D = np.arange(8.0), cr.operators.difference(8)
+    model = cr.tikhonov(X, X @ line + y, D, lam=0 if is_added else lam)
+    if is_added:
+        model = model.plus(lam * cp.sum_squares(D @ model.w))
+    certificate = model.verify(np.zeros(8))
+    assert not certificate.ok
+    assert certificate.lower_bound <= y @ y  # the objective of the line, which costs no penalty
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csc_array])
+def test_repeated_values_do_not_round_a_tall_path_above_its_objective(layout):
+    rng = np.random.default_rng(0)
+    X = 0.7 * (rng.random((500_000, 6)) < 0.4)
+    y = 0.7 * (X.sum(axis=1) > 1) + X @ np.arange(6)
+    path = cr.lasso(layout(X), y).path(8)
+    for w, lam, certificate in zip(path.ws, path.lams, path.certificates, strict=True):
+        objective = math.fsum((X @ w - y) ** 2) + lam * np.abs(w).sum()
+        assert certificate.lower_bound <= objective * (1 + 1e-12)

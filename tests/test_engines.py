@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from helpers import assert_close, clarabel, random_problem
 from scipy import sparse
+from scipy.special import expit
+from sklearn.datasets import load_breast_cancer
 
 import cvxreg as cr
 from cvxreg.operators import difference, gradient, incidence
@@ -287,3 +289,15 @@ def test_the_working_set_finds_every_group(loss):
         lambda w: w >= 0
     )
     assert model.solve().objective == pytest.approx(clarabel(model.problem), rel=1e-7)
+
+
+@pytest.mark.parametrize("lam", [1, 1e-5])
+@pytest.mark.parametrize("build", [cr.lasso, cr.ridge])
+def test_newton_proves_a_logistic_fit_that_is_sure_of_most_rows(build, lam):
+    X, y = load_breast_cancer(return_X_y=True)
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    solution = build(X, y, lam=lam, loss="logistic", intercept=True).solve()
+    assert solution.method.startswith("newton")
+    pull = X.T @ (y - expit(X @ solution.w + solution.intercept)) / lam
+    slopes = np.sign(solution.w) if build is cr.lasso else 2 * solution.w
+    assert_close(pull[solution.support], slopes[solution.support], 1e-4)

@@ -210,3 +210,21 @@ def test_interpolation_wins_by_no_accident():
     assert model.select("lcurve").dof < 50
     for criterion in ("loo", "gcv"):
         assert model.select(criterion, lams=[1e-2, 1e-30, 1e-40]).lam == 1e-2
+
+
+@pytest.mark.parametrize("criterion", ["cv", "loo", "gcv"])
+@pytest.mark.parametrize("D", [sparse.eye_array(50), difference(50)], ids=["ridge", "smooth"])
+@pytest.mark.parametrize("flaw", ["zero weights", "repeated rows"])
+def test_an_offset_in_wide_data_of_low_rank_changes_no_score(flaw, D, criterion):
+    (X, y), v = WIDE, np.ones(20)
+    if flaw == "zero weights":
+        v[::4] = 0
+    else:
+        X = X[np.arange(20) % 14]
+    near, far = (
+        cr.tikhonov(X + offset, y, D, intercept=True, sample_weight=v).select(
+            criterion, lams=np.geomspace(1e3, 1e-9, 7)
+        )
+        for offset in (0, 1e4)
+    )
+    np.testing.assert_allclose(far.scores, near.scores, rtol=1e-4)

@@ -1,7 +1,7 @@
 """The certificates of a whole LASSO path at once, with the rescaled residual as the dual point.
 
-This costs two matrix products, or on tall data one Gram matrix, and settles all but the levels with
-a tiny lam. It grants no rounding allowance; a level left undecided needs a solver's dual point.
+This costs two matrix products, or on tall dense data one Gram matrix, and settles all levels but
+those of a tiny lam. It grants no rounding allowance; an undecided level needs a solver's dual.
 """
 
 import math
@@ -46,7 +46,8 @@ def certify_path(
     active, norms = ws[:, used], loss.column_norms
     sizes = np.abs(active) @ norms[used] + math.sqrt(loss.function.value(loss.target))
     if by_gram:
-        squares, slopes, drifts, doubts = _from_gram(loss, ws, intercepts, sizes)
+        sizes += sizes[-1]
+        squares, slopes, drifts, doubts = _from_gram(loss, ws, intercepts)
     else:
         squares, slopes, drifts, doubts = _from_rows(loss, ws, intercepts)
     for ridge in problem.extras:
@@ -91,10 +92,14 @@ def _from_rows(loss: Term, ws: Array, intercepts: Array) -> _Residuals:
     return _Residuals(squares, np.ascontiguousarray(loss.adjoint(residuals)), drifts, 0 * drifts)
 
 
-def _from_gram(loss: Term, ws: Array, intercepts: Array, sizes: Array) -> _Residuals:
-    target, pulls = loss.design_target, loss.design.tdot(loss.design_target)
-    slopes, drifts = ws @ loss.design.gram() - pulls, np.zeros(len(ws))
+def _from_gram(loss: Term, ws: Array, intercepts: Array) -> _Residuals:
+    """As changes from the last level's residual, so that a small loss is not a difference."""
+    last, moves = _from_rows(loss, ws[-1:], intercepts[-1:]), ws - ws[-1]
+    slopes, drifts = last.slopes + moves @ loss.design.gram(), np.zeros(len(ws))
     if loss.intercept:
-        drifts = intercepts + ws @ loss.column_means - loss.target_mean
-    squares = np.maximum(target @ target + np.vecdot(ws, slopes - pulls), 0)
-    return _Residuals(squares + loss.total_weight * drifts**2, slopes, drifts, STATIONARITY * sizes)
+        drifts = last.drifts + (intercepts - intercepts[-1]) + moves @ loss.column_means
+    squares = last.squares + np.vecdot(moves, slopes + last.slopes)
+    squares += loss.total_weight * (drifts**2 - last.drifts**2)
+    # BLAS adds rows in blocks of hundreds, and repeated values round the same way in each block.
+    doubts = (STATIONARITY + EPS * loss.rows / 512) * (np.abs(moves) @ loss.column_norms)
+    return _Residuals(np.maximum(squares, 0), slopes, drifts, doubts)

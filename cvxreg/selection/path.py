@@ -124,8 +124,8 @@ def _trace_plain_lasso(
     if loss.intercept:
         intercepts[:] = loss.target_mean - ws @ loss.column_means
     levels, proofs = np.array(lams), dict[int, Certificate]()
-    # If the engine has had the Gram matrix of tall data made, most levels need no more.
-    if engine.columns is loss.design and loss.rows > 4 * loss.width:
+    # If the engine has had the Gram matrix of tall dense data made, most levels need no more.
+    if engine.columns is loss.design and loss.is_dense and loss.rows > 4 * loss.width:
         proofs.update(enumerate(certify_path(problem, levels, ws, intercepts, tol, by_gram=True)))
     left = [i for i in range(len(lams)) if not proofs.get(i)]
     size = max(1, 4 * BLOCK_ENTRIES // (loss.rows + loss.width))

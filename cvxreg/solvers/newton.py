@@ -68,6 +68,10 @@ class NewtonEngine(Engine):
             if size <= _CLOSE or 0.25 * previous <= size <= 1e-15:
                 self._last = fit
                 shrink = self.function.reach(fit.duals[LOSS])
+                if shrink < 0.5 and self._share:
+                    # A borrowed curvature has flipped the sign of a slope that is next to 0.
+                    here, s, self._share = fit, s + move, 0.0
+                    continue
                 duals = [shrink * u for u in fit.duals]
                 return replace(fit, duals=duals, method=f"newton, {fit.method}")
             here, s = self._descend(problem, here, fit, s, move, cost)

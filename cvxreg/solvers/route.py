@@ -33,7 +33,7 @@ def solve(problem: Problem, tol: float, solver: str | None = None) -> Answer:
     answer = best_answer(problem, tol, solver)
     if answer is not None and answer.certificate.ok:
         return answer
-    advice = "The problem may be too ill-conditioned for float64: try a larger tol or a larger lam."
+    advice = "It may be too ill-conditioned for float64: try a larger tol or a less extreme lam."
     if isinstance(problem.loss.function, Logistic):
         advice = f"If unpenalised columns separate the classes, no minimiser exists. {advice}"
     raise NotCertifiedError(

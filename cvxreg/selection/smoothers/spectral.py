@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cvxreg.arrays import Array
+from cvxreg.arrays import EPS, Array, norm
 from cvxreg.selection.smoothers.base import Fits, Smoother, held_out_loss
 from cvxreg.solvers.levels import typical_lam
 from cvxreg.solvers.tikhonov.engine import TikhonovEngine
@@ -31,9 +31,15 @@ class SpectralSmoother(Smoother):
         self.amounts, self.modes = modes @ target, modes[:, : loss.rows]
         # What is left when lam = 0. Larger levels add to it, so nothing cancels near interpolation.
         self.floor = (target - self.amounts @ modes - (free @ target) @ free)[: loss.rows]
-        self.fixed = (free[:, : loss.rows] ** 2).sum(axis=0)
-        self.fixed += loss.intercept * loss.function.weights / loss.total_weight
         self.shares = np.einsum("ij,ij->i", self.modes, self.modes)
+        fixed = (free[:, : loss.rows] ** 2).sum(axis=0)
+        fixed += loss.intercept * loss.function.weights / loss.total_weight
+        # One minus each row's leverage when lam = 0. Where it is rounding, the row is interpolated.
+        self.slack = np.maximum(1 - fixed - np.einsum("ij,ij->j", self.modes, self.modes), 0)
+        is_strong = self.squares > 1e-3 * self.squares.max(initial=0)
+        noise = 100 * np.abs(np.vecdot(modes, modes) - 1).max(initial=EPS, where=is_strong)
+        interpolated = (self.slack < noise) & (np.abs(self.floor) <= noise * norm(target))
+        self.slack[interpolated] = self.floor[interpolated] = 0
         self.least = min(
             _LEAST_SHARE * typical_lam(self.problem), 1e-3 * self.squares.max(initial=0)
         )
@@ -51,11 +57,10 @@ class SpectralSmoother(Smoother):
         lost = lams[:, None] / (self.squares + lams[:, None])
         residuals, errors = self.floor + (lost * self.amounts) @ self.modes, lams * np.nan
         if held_out:
-            least = np.maximum(1 - self.fixed - self._mode_squares.sum(axis=0), 0)
-            errors = held_out_loss(residuals, least + lost @ self._mode_squares)
+            errors = held_out_loss(residuals, self.slack + lost @ self._mode_squares)
         losses = np.einsum("ij,ij->i", residuals, residuals)
         penalties = ((1 - lost) * self.amounts) ** 2 @ (1 / self.squares)
-        return Fits(losses, penalties, self.fixed.sum() + (1 - lost) @ self.shares, errors)
+        return Fits(losses, penalties, (1 - self.slack).sum() - lost @ self.shares, errors)
 
     def grid(self) -> Array:
         if not self.squares.size:

@@ -12,6 +12,13 @@ from cvxreg.formulation.design import Design
 from cvxreg.solvers.tikhonov.spectra import graded_spectrum, gram_spectrum
 from cvxreg.solvers.tikhonov.system import Factorisation, Inverse, System
 
+_ROUNDING = 64 * EPS
+
+
+def _product_sizes(system: System, directions: Array) -> Array:
+    """For each direction, the size of the products that add up to its fit."""
+    return np.asarray(np.sqrt(directions**2 @ system.least_squares.raw_norms**2))
+
 
 class StandardForm:
     """The problem as a plain ridge in v, with the null space of D fitted without penalty.
@@ -27,9 +34,9 @@ class StandardForm:
         if len(basis) and not self.whitening.is_diagonal:
             basis = np.linalg.qr(basis.T)[0].T
         # Measured against the uncentred data, a fit that is mere rounding stays negligible.
-        basis = basis * reciprocal(np.sqrt(basis**2 @ system.least_squares.raw_norms**2))[:, None]
+        basis = basis * reciprocal(_product_sizes(system, basis))[:, None]
         mixes, sizes, fits = np.linalg.svd(self.data.dot(basis), full_matrices=False)
-        seen = sizes > 64 * EPS
+        seen = sizes > _ROUNDING
         self.free, self.free_fits = (mixes[:, seen] / sizes[seen]).T @ basis, fits[seen]
         self._free_pulls = self.data.tdot(self.free_fits)
 
@@ -129,7 +136,12 @@ class Spectral(Factorisation):
             return Modes(self._squares, fits, form.free, form.free_fits, self._along_left)
         else:
             squares, right = self._squares, form.lower(form.data.tdot(self._left.T)).T
-        directions = form.lift(right.T) / np.sqrt(squares)[:, None]
+        # Taking out a large offset or the free part leaves modes that are only rounding.
+        real = (
+            squares > (_ROUNDING * _product_sizes(self.system, form.whitening.apply(right.T))) ** 2
+        )
+        squares = squares[real]
+        directions = form.lift(right.T[real]) / np.sqrt(squares)[:, None]
         fits, free_fits = design.dot(directions), design.dot(form.free)
         return Modes(squares, fits, form.free, free_fits, lambda amounts: amounts @ directions)
 
