@@ -1,4 +1,5 @@
 import matplotlib.figure
+import mpmath
 import numpy as np
 import pytest
 from helpers import assert_close, random_problem
@@ -228,3 +229,22 @@ def test_an_offset_in_wide_data_of_low_rank_changes_no_score(flaw, D, criterion)
         for offset in (0, 1e4)
     )
     np.testing.assert_allclose(far.scores, near.scores, rtol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("flaw", ["scales", "offset"])
+def test_cross_validation_of_wide_smooth_fits_agrees_with_80_digits(flaw, seed):
+    rng = np.random.default_rng(seed)
+    X, y, prior = rng.standard_normal((24, 20)), rng.standard_normal(24), rng.standard_normal(20)
+    X = X * 10 ** rng.uniform(-4, 4, 20) if flaw == "scales" else X + 1e4
+    v, D, lams = np.arange(24) % 4, difference(20).toarray(), [1.0, 1e-8, 1e-16]
+    model = cr.tikhonov(X, y, D, sample_weight=v, prior=prior)
+    scores = model.select("cv", folds=[(np.arange(16), np.arange(16, 24))], lams=lams).scores
+    with mpmath.workdps(80):
+        A, E = mpmath.matrix(X), mpmath.matrix(D.T @ D)
+        target = mpmath.matrix(y) - A * mpmath.matrix(prior)
+        pull = A.T * mpmath.diag((1.5 * v * (np.arange(24) < 16)).tolist())
+        for lam, score in zip(lams, scores, strict=True):
+            misses = A * mpmath.lu_solve(pull * A + lam * E, pull * target) - target
+            squares = [float(misses[row]) ** 2 for row in range(16, 24)]
+            assert score == pytest.approx(np.average(squares, weights=v[16:]), rel=1e-4)

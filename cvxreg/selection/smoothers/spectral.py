@@ -27,10 +27,14 @@ class SpectralSmoother(Smoother):
         if self.problem.penalty.offset is not None:
             centre = system.whitening.centre(engine.penalty_target)
             target = target - system.design.dot(centre)
-        self._smoothest = centre + (free @ target) @ directions
-        self.amounts, self.modes = modes @ target, modes[:, : loss.rows]
+        self._smoothest, self.amounts, left = centre, np.zeros(len(modes)), target
+        for _ in range(2):  # the modes are not orthogonal enough for a target far from its fit
+            self._smoothest = self._smoothest + (free @ left) @ directions
+            left = left - (free @ left) @ free
+            step = modes @ left
+            self.amounts, left = self.amounts + step, left - step @ modes
         # What is left when lam = 0. Larger levels add to it, so nothing cancels near interpolation.
-        self.floor = (target - self.amounts @ modes - (free @ target) @ free)[: loss.rows]
+        self.floor, self.modes = left[: loss.rows], modes[:, : loss.rows]
         self.shares = np.einsum("ij,ij->i", self.modes, self.modes)
         fixed = (free[:, : loss.rows] ** 2).sum(axis=0)
         fixed += loss.intercept * loss.function.weights / loss.total_weight

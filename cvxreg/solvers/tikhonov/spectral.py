@@ -136,13 +136,13 @@ class Spectral(Factorisation):
             return Modes(self._squares, fits, form.free, form.free_fits, self._along_left)
         else:
             squares, right = self._squares, form.lower(form.data.tdot(self._left.T)).T
-        # Taking out a large offset or the free part leaves modes that are only rounding.
-        real = (
-            squares > (_ROUNDING * _product_sizes(self.system, form.whitening.apply(right.T))) ** 2
-        )
-        squares = squares[real]
-        directions = form.lift(right.T[real]) / np.sqrt(squares)[:, None]
+        directions = form.lift(right.T) / np.sqrt(squares)[:, None]
         fits, free_fits = design.dot(directions), design.dot(form.free)
+        # Data of low rank leave modes that are rounding: in the products, or in the decomposition.
+        noises = _ROUNDING * _product_sizes(self.system, form.whitening.apply(right.T))
+        is_real = (squares > noises**2) & (np.abs(np.vecdot(fits, fits) - 1) < 0.01)
+        if not is_real.all():
+            squares, directions, fits = squares[is_real], directions[is_real], fits[is_real]
         return Modes(squares, fits, form.free, free_fits, lambda amounts: amounts @ directions)
 
     def _along_left(self, amounts: Array) -> Array:
