@@ -16,9 +16,11 @@ from cvxreg.solvers.jit import kernel
 from cvxreg.solvers.least_squares import LeastSquares
 from cvxreg.solvers.levels import Engine, StalledError
 
-_ROUNDS, _STEPS, _SWEEPS = 60, 100, 4
+_ROUNDS, _STEPS, _SWEEPS = 120, 100, 4
+# Rounds that may run out of steps. Nearly parallel groups are quicker by the general route.
+_FAILURES = 2
 _FIRST_COLUMNS, _MOST_COLUMNS = 64, 6000
-_STAGE_RATIO = 0.25
+_STAGE_RATIO = 0.5
 
 
 class GroupEngine(Engine):
@@ -52,7 +54,7 @@ class GroupEngine(Engine):
     def solve(self, lam: float) -> Candidate:
         if lam == 0:
             raise StalledError
-        stage = self.lam
+        stage, failures = self.lam, 0
         for _ in range(_ROUNDS):
             stage = max(lam, _STAGE_RATIO * stage)
             costs = 0.5 * stage * self.function.weights
@@ -61,7 +63,9 @@ class GroupEngine(Engine):
             excess = _misses(self.function, self.gradient, self.v, costs) - slack
             if excess.max() > 0:
                 self._grow(excess * reciprocal(rounding))
-                self._settle(costs[self.index], slack[self.index])
+                failures += not self._settle(costs[self.index], slack[self.index])
+                if failures > _FAILURES:
+                    break
             elif stage == lam:
                 self.lam = lam
                 return self._candidate(lam)
@@ -99,7 +103,8 @@ class GroupEngine(Engine):
             self._gram = extended(self._gram, len(self.index), self.columns)
             self.index = np.append(self.index, new)
 
-    def _settle(self, costs: Array, slack: Array) -> None:
+    def _settle(self, costs: Array, slack: Array) -> bool:
+        """Solve on the working set, and say if that converged."""
         assert self.columns is not None
         index, units = self.index, self.units[self.index]
         gram = self._gram[: len(index), : len(index)] * np.outer(units, units)
@@ -110,11 +115,12 @@ class GroupEngine(Engine):
         for _ in range(_STEPS):
             _sweep(gram, edges, costs, gradient, v, step)
             _newton(gram, function, gradient, v, step)
-            if (_misses(function, gradient, v, costs) <= 0.5 * slack).all():
+            if converged := bool((_misses(function, gradient, v, costs) <= 0.5 * slack).all()):
                 break
         self.v[index] = v
         self.residual = self.residual - self.columns.dot(step * units)
         self._refresh()
+        return converged
 
 
 def _misses(function: GroupNorm, gradient: Array, v: Array, costs: Array) -> Array:
@@ -127,13 +133,13 @@ def _misses(function: GroupNorm, gradient: Array, v: Array, costs: Array) -> Arr
 def _newton(gram: Array, function: GroupNorm, gradient: Array, v: Array, step: Array) -> None:
     """One step on the groups that are not zero. A group that it would turn around goes to zero."""
     sizes = function.norms(v)
-    face = np.flatnonzero((sizes > 0) | (function.weights == 0))
+    face = np.flatnonzero(np.where(function.weights > 0, sizes, gram.diagonal()) > 0)
     if not face.size:
         return
     inverses, block, groups = reciprocal(sizes[face]), gram[face][:, face], function.groups[face]
     along, bends = v[face] * inverses, function.weights[face] * inverses
     hessian = block - (groups[:, None] == groups) * np.outer(bends * along, along)
-    hessian[np.diag_indices(len(face))] += bends + 1e-13 * (block.diagonal() + bends) + 1e-300
+    hessian[np.diag_indices(len(face))] += bends + 1e-13 * (block.diagonal() + bends)
     try:
         factor = linalg.cho_factor(hessian, overwrite_a=True, check_finite=False)
     except np.linalg.LinAlgError:
