@@ -303,11 +303,12 @@ def test_newton_proves_a_logistic_fit_that_is_sure_of_most_rows(build, lam):
     assert_close(pull[solution.support], slopes[solution.support], 1e-4)
 
 
-def test_a_free_group_may_hold_columns_that_the_intercept_makes_idle():
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+def test_a_free_group_may_hold_columns_that_the_intercept_makes_idle(layout):
     X, y = TALL[0].copy(), TALL[1]
     X[:, 0], X[:, 1] = 0, 1
     options = {"groups": np.arange(20) // 5, "penalty_weight": [0, 1, 1, 1], "intercept": True}
-    model = cr.group_lasso(sparse.csr_array(X), y, lam=0.1, **options)
+    model = cr.group_lasso(layout(X), y, lam=0.1, sample_weight=WEIGHTS, **options)
     solution = model.solve()
     assert solution.method == "group_newton"
     assert solution.objective == pytest.approx(clarabel(model.problem), rel=1e-7)
