@@ -46,7 +46,7 @@ def certify_path(
     active, norms = ws[:, used], loss.column_norms
     sizes = np.abs(active) @ norms[used] + math.sqrt(loss.function.value(loss.target))
     if by_gram:
-        sizes += sizes[-1]
+        sizes += sizes[-1]  # every level inherits the rounding in the last one's residual
         squares, slopes, drifts, doubts = _from_gram(loss, ws, intercepts)
     else:
         squares, slopes, drifts, doubts = _from_rows(loss, ws, intercepts)

@@ -29,8 +29,8 @@ class SpectralSmoother(Smoother):
             target = target - system.design.dot(centre)
         self._smoothest, self.amounts, left = centre, np.zeros(len(modes)), target
         for _ in range(2):  # the modes are not orthogonal enough for a target far from its fit
-            self._smoothest = self._smoothest + (free @ left) @ directions
-            left = left - (free @ left) @ free
+            step = free @ left
+            self._smoothest, left = self._smoothest + step @ directions, left - step @ free
             step = modes @ left
             self.amounts, left = self.amounts + step, left - step @ modes
         # What is left when lam = 0. Larger levels add to it, so nothing cancels near interpolation.

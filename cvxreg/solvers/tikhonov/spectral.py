@@ -42,7 +42,10 @@ class StandardForm:
 
     def lift(self, v: Array) -> Array:
         """The w for v, with the free part that best offsets its fit."""
-        w = self.whitening.apply(v)
+        return self.offset(self.whitening.apply(v))
+
+    def offset(self, w: Array) -> Array:
+        """w plus the free part that best offsets its fit."""
         return np.asarray(w - (w @ self._free_pulls.T) @ self.free)
 
     def lower(self, g: Array) -> Array:
@@ -136,10 +139,11 @@ class Spectral(Factorisation):
             return Modes(self._squares, fits, form.free, form.free_fits, self._along_left)
         else:
             squares, right = self._squares, form.lower(form.data.tdot(self._left.T)).T
-        directions = form.lift(right.T) / np.sqrt(squares)[:, None]
+        whitened = form.whitening.apply(right.T)
+        directions = form.offset(whitened) / np.sqrt(squares)[:, None]
         fits, free_fits = design.dot(directions), design.dot(form.free)
         # Data of low rank leave modes that are rounding: in the products, or in the decomposition.
-        noises = _ROUNDING * _product_sizes(self.system, form.whitening.apply(right.T))
+        noises = _ROUNDING * _product_sizes(self.system, whitened)
         is_real = (squares > noises**2) & (np.abs(np.vecdot(fits, fits) - 1) < 0.01)
         if not is_real.all():
             squares, directions, fits = squares[is_real], directions[is_real], fits[is_real]

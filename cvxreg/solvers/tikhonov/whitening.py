@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg
 
-from cvxreg.arrays import EPS, Array, Sparse, dense, reciprocal
+from cvxreg.arrays import EPS, Array, Sparse, dense, reciprocal, triangular_factor
 from cvxreg.solvers import banded
 
 
@@ -24,7 +24,7 @@ class Whitening:
             self.free = sizes <= 64 * EPS * np.sqrt(D.power(2).sum(axis=0))
         # A pivot of rounding size has spoiled the rotations after it.
         if self._triangle is None or sizes[self.free].any():
-            _, singular, axes = linalg.svd(np.linalg.qr(dense(D), mode="r"))
+            _, singular, axes = linalg.svd(triangular_factor([dense(D)]))
             sizes = np.pad(singular, (0, width - len(singular)))
             self._triangle, self._axes = None, axes
             self.free = sizes <= width * EPS * sizes.max()
