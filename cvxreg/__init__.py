@@ -10,6 +10,7 @@ from cvxreg.errors import (
     CvxregError,
     InfeasibleError,
     InputError,
+    NoMinimiserError,
     NotCertifiedError,
     UnboundedError,
 )
@@ -21,6 +22,7 @@ from cvxreg.model import Model
 from cvxreg.selection.path import Path
 from cvxreg.selection.result import Selection
 from cvxreg.solution import Solution
+from cvxreg.work import Stats
 
 _cvxpy.Problem.register_solve("cvxreg", _solve_in_place)
 
@@ -31,11 +33,13 @@ __all__ = [
     "InfeasibleError",
     "InputError",
     "Model",
+    "NoMinimiserError",
     "NotCertifiedError",
     "Path",
     "Run",
     "Selection",
     "Solution",
+    "Stats",
     "Study",
     "UnboundedError",
     "compare",

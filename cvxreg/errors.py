@@ -32,3 +32,14 @@ class NotCertifiedError(CvxregError):
     def __init__(self, message: str, candidate: Any = None) -> None:
         super().__init__(message)
         self.candidate = candidate
+
+
+class NoMinimiserError(NotCertifiedError):
+    """The loss falls for ever towards a limit, as when free columns separate two classes.
+
+    It falls when w moves by `direction` and the intercept by `intercept`.
+    """
+
+    def __init__(self, message: str, direction: Any = None, intercept: float = 0.0) -> None:
+        super().__init__(message)
+        self.direction, self.intercept = direction, intercept

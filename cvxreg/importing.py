@@ -5,9 +5,11 @@ from typing import Any
 
 import cvxpy as cp
 
+from cvxreg import work
 from cvxreg.errors import InfeasibleError, InputError, UnboundedError
 from cvxreg.formulation.problem import Level, Problem
 from cvxreg.model import Model
+from cvxreg.selection.result import Selection
 from cvxreg.translation import internals
 from cvxreg.translation.additions import Additions
 from cvxreg.translation.outline import Outline
@@ -22,27 +24,36 @@ def from_cvxpy(problem: cp.Problem, variable: cp.Variable | None = None) -> Mode
     return _Imported.of(Outline(problem, variable))
 
 
-def solve_in_place(problem: cp.Problem, **options: Any) -> float:
-    """Fill in the problem's values, duals and status, and return its own objective."""
-    variable = options.pop("variable", None)
-    # These two change no answer, so calls that pass them keep working.
-    options = {name: v for name, v in options.items() if name not in ("verbose", "warm_start")}
-    for name in options.keys() - {"solver", "tol"}:
+def solve_in_place(
+    problem: cp.Problem,
+    solver: str | None = None,
+    warm_start: bool = True,
+    verbose: bool = False,
+    *,
+    variable: cp.Variable | None = None,
+    **options: Any,
+) -> float:
+    """Fill in the problem's values, duals and status, and return its own objective.
+
+    The first arguments are those of CVXPY's own solve. `warm_start` and `verbose` are ignored.
+    """
+    for name in options.keys() - {"tol", "time_limit"}:
         raise InputError(
-            f"{name} is not an option of method='cvxreg'. Use solver, tol or variable."
+            f"{name} is not an option of method='cvxreg'. Use solver, tol, time_limit or variable."
         )
-    outline = Outline(problem, variable)
-    model = _Imported.of(outline)
-    worst = math.inf if isinstance(problem.objective, cp.Minimize) else -math.inf
-    try:
-        solution = model.solve(**options)
-    except InfeasibleError:
-        internals.mark_solved(problem, cp.INFEASIBLE, worst)
-    except UnboundedError:
-        internals.mark_solved(problem, cp.UNBOUNDED, -worst)
-    else:
-        outline.rescale_duals(solution.lam, solution.w, solution.intercept)
-        internals.mark_solved(problem, cp.OPTIMAL, 0.0)
+    sense = 1 if isinstance(problem.objective, cp.Minimize) else -1
+    with work.metered() as meter:
+        outline = Outline(problem, variable)
+        try:
+            solution = _Imported.of(outline).solve(solver, **options)
+        except (InfeasibleError, UnboundedError) as error:
+            is_infeasible = isinstance(error, InfeasibleError)
+            status, sign = (cp.INFEASIBLE, sense) if is_infeasible else (cp.UNBOUNDED, -sense)
+            internals.mark_solved(problem, status, sign * math.inf, {}, meter.stats)
+        else:
+            outline.rescale_duals(solution.lam, solution.w, solution.intercept)
+            value = sense * outline.unit * solution.objective
+            internals.mark_solved(problem, cp.OPTIMAL, value, solution.values, solution.stats)
     return float(problem.value)
 
 
@@ -53,32 +64,44 @@ class _Imported(Model):
         self, outline: Outline, level: Level | None, additions: Additions, follows_source: bool
     ) -> None:
         super().__init__(outline.read(), level, outline.w, additions, outline.intercept)
-        self._outline, self._follows_source = outline, follows_source
+        self._outline = outline
+        if follows_source:
+            self.level = _FollowingLevel(self.form, outline)
 
     @classmethod
     def of(cls, outline: Outline) -> "_Imported":
         return cls(outline, outline.read().level, outline.additions, follows_source=True)
 
-    @property
-    def problem(self) -> cp.Problem:
-        level = self._read_level()
-        if (
-            level is not None
-            and self._follows_source
-            and super()._read_level() == self._first_level
-        ):
-            self._first_level, self.level.value = level, level.value
-        return super().problem
+    def select(self, *arguments: Any, **options: Any) -> Selection:
+        if not self._outline.has_data():
+            raise InputError(
+                "select cannot tell which term of this problem holds the data. State the problem "
+                "with a builder, such as cr.lasso(X, y, loss=...), and add other terms with plus."
+            )
+        return super().select(*arguments, **options)
 
     def _derive(self, level: Level | None, additions: Additions) -> Model:
-        follows = self._follows_source and additions is not self._additions
-        follows = follows and level == self._outline.read().level
-        return _Imported(self._outline, level, additions, follows)
+        follows = isinstance(self.level, _FollowingLevel) and self.level.is_following
+        return _Imported(
+            self._outline, level, additions, follows and additions is not self._additions
+        )
 
     def _read_base(self) -> Problem:
         return self._outline.read()
 
-    def _read_level(self) -> Level | None:
-        own = super()._read_level()
-        untouched = self._follows_source and own == self._first_level
-        return self._outline.read().level if untouched else own
+
+class _FollowingLevel(cp.Parameter):  # type: ignore[misc]
+    """Its value is the level that the user's own Parameters give, until it is set."""
+
+    def __init__(self, form: str, outline: Outline) -> None:
+        super().__init__(nonneg=True, name=form)
+        self._outline, self.is_following = outline, True
+
+    @property
+    def value(self) -> Any:
+        return self._outline.level().value if self.is_following else super().value
+
+    @value.setter
+    def value(self, value: Any) -> None:
+        cp.Parameter.value.fset(self, value)
+        self.is_following = False

@@ -1,6 +1,8 @@
 """Model: a regularized problem that users extend with CVXPY, solve and verify against."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+import inspect
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -8,11 +10,11 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from cvxreg import inputs
+from cvxreg import inputs, work
 from cvxreg.arrays import Array
 from cvxreg.certificate import SOLVE_TOL, VERIFY_TOL, Certificate
 from cvxreg.certificate.exact import require_exactly_checkable
-from cvxreg.errors import InfeasibleError, InputError
+from cvxreg.errors import InfeasibleError, InputError, NotCertifiedError
 from cvxreg.formulation.problem import Form, Level, Problem
 from cvxreg.formulation.term import Term
 from cvxreg.selection import path as paths
@@ -108,22 +110,26 @@ class Model:
             raise InputError("at got no level. Pass one of lam=, t= and residual=.")
         return self._derive(level, self._additions)
 
-    def solve(self, solver: str | None = None, *, tol: float = SOLVE_TOL) -> Solution:
+    def solve(
+        self, solver: str | None = None, *, tol: float = SOLVE_TOL, time_limit: float | None = None
+    ) -> Solution:
         """The certified minimiser. It is also left in `w.value`, with the constraints' duals.
 
         `solver` forces a CVXPY solver, such as "OSQP"; `tol` is the relative gap asked for.
+        After `time_limit` seconds, NotCertifiedError is raised with the best candidate.
         """
         tol = inputs.number("tol", tol, positive=True)
         if solver is not None:
             solver = inputs.choice("solver", solver, cp.installed_solvers())
-        level, translation = self._require_level(), self._translate()
-        problem = translation.problem.at(*level)
-        try:
-            candidate, certificate = route.solve(problem, tol, solver)
-        except InfeasibleError as error:
-            base = self._read_base().at(*level)
-            raise name_conflict(error, base, self.w, self._additions) from None
-        solution = Solution.of(problem, candidate, certificate)
+        with work.metered(work.deadline(time_limit)) as meter:
+            level, translation = self._require_level(), self._translate()
+            problem = translation.problem.at(*level)
+            try:
+                candidate, certificate = route.solve(problem, tol, solver)
+            except InfeasibleError as error:
+                base = self._read_base().at(*level)
+                raise name_conflict(error, base, self.w, self._additions) from None
+        solution = Solution.of(problem, candidate, certificate, meter.stats)
         values, duals = translation.answer(candidate)
         values[self.w] = solution.w
         if self._intercept is not None:
@@ -170,34 +176,54 @@ class Model:
         names = inputs.choices("solver", solvers, installed)
         return cross_check(self.plain(), self.problem, (self.w, self._intercept), names, tol)
 
-    def path(self, lams: Any = None, *, knots: bool = False, tol: float = SOLVE_TOL) -> paths.Path:
+    def path(
+        self,
+        lams: Any = None,
+        *,
+        knots: bool = False,
+        tol: float = SOLVE_TOL,
+        time_limit: float | None = None,
+    ) -> paths.Path:
         """Certified solutions of the lam form, from the largest lam down.
 
         `lams` is a list of levels, or how many to take (100 by default). With `knots=True`, a
         LASSO gives the exact levels at which its support changes; it is linear between them.
         """
         tol = inputs.number("tol", tol, positive=True)
-        return paths.trace(self._translate().problem, lams, inputs.flag("knots", knots), tol)
+        with _limited(time_limit):
+            return paths.trace(self._translate().problem, lams, inputs.flag("knots", knots), tol)
 
     def select(
-        self, criterion: str = "cv", *, lams: Any = None, noise: float | None = None, **options: Any
+        self,
+        criterion: str = "cv",
+        *,
+        lams: Any = None,
+        noise: float | None = None,
+        tol: float = SOLVE_TOL,
+        time_limit: float | None = None,
+        **options: Any,
     ) -> Selection:
         """Choose lam by "cv", "loo", "gcv", "lcurve", "discrepancy", "aic" or "bic".
 
         lams: the levels to choose among; by default a range that follows the data's scale.
         noise: its standard deviation in y. "discrepancy" needs it; "aic" and "bic" can use it.
+        tol, time_limit: as in `solve`. They hold for the folds too; the limit is for the whole.
         "cv" takes folds (a count, a splitter or pairs of rows), groups, one_se, n_jobs and seed.
         """
         from cvxreg.selection.choose import CRITERIA, Chooser
 
         criterion = inputs.choice("criterion", criterion, CRITERIA)
-        translation = self._translate()
-        chooser = Chooser(translation.problem)
-        choice = chooser.choose(criterion, lams, noise, options)
-        problem = translation.problem.at("lam", choice.lam)
-        answer = route.solve_warm(problem, chooser.engine, SOLVE_TOL)
-        dof = chooser.dof(choice.lam, answer.candidate.w)
-        return Selection(criterion, Solution.of(problem, *answer), dof, *choice)
+        tol = inputs.number("tol", tol, positive=True)
+        with _limited(time_limit):
+            chooser = Chooser(self._translate().problem, tol)
+            choice = chooser.choose(criterion, lams, noise, options)
+            problem = chooser.problem.at("lam", choice.lam)
+            with work.metered() as meter:
+                answer = route.solve(problem, tol, engine=chooser.engine)
+            solution = Solution.of(problem, *answer, meter.stats)
+            return Selection(
+                criterion, solution, chooser.dof(choice.lam, answer.candidate.w), *choice
+            )
 
     def well_posedness(self) -> WellPosedness:
         """Whether the solution exists, is unique and is stable, with and without the penalty."""
@@ -229,7 +255,7 @@ class Model:
             if isinstance(item, list | tuple | Iterator):
                 yield from self._spread(item)
             elif callable(item):
-                yield from self._spread([item(self.w)])
+                yield from self._spread([_call(item, self.w)])
             else:
                 yield item
 
@@ -255,7 +281,31 @@ class Model:
         base = self._read_base()
         if self._translated is None or self._translated[0] is not base:
             translation = Translation(base, self.w, self._additions)
-            if any(item.parameters() for item in self._additions.items):
+            if any(item.parameters() for item in (self.w, *self._additions.items)):
                 return translation
             self._translated = base, translation
         return self._translated[1]
+
+
+def _call(function: Callable[..., Any], w: cp.Variable) -> Any:
+    try:
+        inspect.signature(function).bind(w)
+    except TypeError:
+        name = getattr(function, "__name__", type(function).__name__)
+        raise InputError(
+            f"The function {name} cannot be called with w alone. Pass one of a single argument, "
+            "such as lambda w: w >= 0."
+        ) from None
+    return function(w)
+
+
+@contextmanager
+def _limited(time_limit: float | None) -> Iterator[None]:
+    """For work over many levels, which the limit can also stop between solves."""
+    try:
+        with work.metered(work.deadline(time_limit)):
+            yield
+    except work.TimeLimitReached:
+        raise NotCertifiedError(
+            "The time limit was reached before any level was fitted. Pass a larger time_limit."
+        ) from None

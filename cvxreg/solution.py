@@ -14,6 +14,7 @@ from cvxreg.errors import InputError
 from cvxreg.formulation.functions import Absolute
 from cvxreg.formulation.problem import Candidate, Problem
 from cvxreg.formulation.term import Term
+from cvxreg.work import Stats
 
 
 class Values(Mapping[Any, Array]):
@@ -42,6 +43,7 @@ class Solution:
         no finite one exists).
     support: the positions of the non-zeros of w, or of D @ w where the penalty is ‖Dw‖₁.
     method: the engine or the CVXPY solver that found it.
+    stats: the methods that were tried, and the work that they did.
     values: the value of each Variable, w and the user's extra ones.
     function: for a function model, what `predict` evaluates.
     """
@@ -54,12 +56,15 @@ class Solution:
     support: Array
     method: str
     certificate: Certificate
+    stats: Stats
     values: Mapping[Any, Array] = field(default_factory=dict)
     function: Callable[[Any, int], Array] | None = None
     names: tuple[str, ...] | None = None
 
     @classmethod
-    def of(cls, problem: Problem, candidate: Candidate, certificate: Certificate) -> "Solution":
+    def of(
+        cls, problem: Problem, candidate: Candidate, certificate: Certificate, stats: Stats
+    ) -> "Solution":
         penalty = problem.penalty
         own = frozen(candidate.w[: problem.loss.width])
         w, image = frozen(problem.shown(own)), penalty.image(own)
@@ -74,6 +79,7 @@ class Solution:
             support,
             candidate.method,
             certificate,
+            stats,
             function=None if problem.space is None else partial(problem.space.predict, own),
             names=problem.names,
         )

@@ -2,53 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
 from cvxreg.arrays import EPS, Array
+from cvxreg.certificate.point import Point
 from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
-from cvxreg.formulation.scaling import variable_units
+from cvxreg.formulation.term import Term
+from cvxreg.formulation.units import variable_units
 
 # A dual point may miss stationarity by this share of the products that make it up. It is then
 # exactly stationary for data within rounding of the user's.
 STATIONARITY = 32 * EPS
-
-
-class Point:
-    """A point with each term's image, rounding noise and value there."""
-
-    def __init__(self, problem: Problem, w: Array, intercept: float) -> None:
-        self.problem, self.w, self.intercept = problem, w, intercept
-        terms = problem.terms
-        self.images = [term.image(w, intercept) for term in terms]
-        self.noises = [term.noise(w, intercept) for term in terms]
-        self.values = [term.function.value(s) for term, s in zip(terms, self.images, strict=True)]
-        costs = problem.costs(self.values)
-        self.cost = sum(costs)
-        # What a relative tolerance refers to: the objective, unless some of its terms are negative.
-        self.scale = sum(map(abs, costs))
-
-    @cached_property
-    def sizes(self) -> Array:
-        """|w|, with small entries raised to the size of the largest: rounding there affects all."""
-        return self.raised(math.inf)
-
-    def raised(self, limit: float) -> Array:
-        """|w|, with each entry raised towards the largest, but not past an effect of `limit`."""
-        loss, sizes = self.problem.loss, np.abs(self.w)
-        own = sizes[: loss.width]
-        floors = variable_units(self.problem, float((own * loss.column_scales).max()))
-        ceilings = np.minimum(limit / loss.column_scales, own.max())
-        floors[: loss.width] = np.minimum(floors[: loss.width], ceilings)
-        return np.maximum(sizes, floors)
-
-    @cached_property
-    def roundings(self) -> list[float]:
-        """How far rounding can have moved each value."""
-        parts = zip(self.problem.terms, self.images, self.noises, strict=True)
-        return [term.function.rounding(s, noise) for term, s, noise in parts]
 
 
 class DualPoint:
@@ -57,54 +23,53 @@ class DualPoint:
     `duals` are those of the unweighted functions; `weights` are the terms' multipliers.
     """
 
-    def __init__(self, problem: Problem, candidate: Candidate, tol: float) -> None:
-        self.problem = problem
+    def __init__(self, reference: Point, candidate: Candidate, tol: float) -> None:
+        """`reference` is the candidate's own point, which stands for the optimum."""
+        self.problem, self.reference, self.tol = reference.problem, reference, tol
+        problem = self.problem
         self.weights = problem.weights(candidate.lam)
         self.valid = all(0 <= weight < math.inf for weight in self.weights)
         if not self.valid:
             self.weights = problem.costs([1.0] * len(self.weights))
         self.duals = [
-            term.function.clip(u if weight == 1 else u / weight) if weight else np.zeros(term.rows)
+            self._feasible(term, u if weight == 1 else u / weight)
+            if weight
+            else np.zeros(term.rows)
             for term, weight, u in zip(problem.terms, self.weights, candidate.duals, strict=True)
         ]
-        # A cone program's dual is only asked to be stationary to the tolerance.
-        share = max(tol, STATIONARITY) if problem.conic else STATIONARITY
-        pull, sizes = self._balance()
-        sizes *= share
-        self.ignored = np.minimum(np.maximum(pull, -sizes), sizes)
-        # What is left on the cone program's own variables is charged to the gap in full.
-        if problem.conic:
-            self.ignored[problem.loss.width :] = pull[problem.loss.width :]
-        self.valid = self.valid and self._absorb(pull - self.ignored)
-        if problem.loss.intercept:
-            limit = (
-                share
-                * math.sqrt(problem.loss.total_weight)
-                * problem.loss.dual_norm(self.duals[LOSS])
-            )
-            self.valid = self.valid and abs(float(self.duals[LOSS].sum())) <= limit
+        self.valid = self.valid and self._make_stationary()
 
     def gap(self, point: Point) -> float:
         """An upper bound on how far the point's objective is above the optimum."""
-        problem = self.problem
-        gap = math.inf
-        if self.valid:
-            parts = zip(problem.terms, point.images, self.duals, point.noises, strict=True)
-            gap = self._weighted([term.function.gap(s, u, noise) for term, s, u, noise in parts])
-            if (bounded := problem.level.bounded) is not None:
-                gap += self.weights[bounded] * abs(problem.level.bound - point.values[bounded])
-            if problem.conic:
-                reach = np.append(
-                    np.abs(point.w[: problem.loss.width]), point.sizes[problem.loss.width :]
-                )
-                gap += float(np.abs(self.ignored) @ reach)
-        if math.isnan(gap):
-            gap = math.inf
-        return min(gap, point.cost) if problem.is_bounded_below else gap
+        gap = self._gap(point) if self.valid else math.inf
+        gap = min(math.inf if math.isnan(gap) else gap, point.cost - self.problem.lower_bound)
+        return max(gap, 0.0) + point.misreading(1e-3 * self.tol * point.scale)
 
-    def allowance(self, reference: Point) -> float:
-        """The gap that rounding can leave at the optimum, for which `reference` stands."""
-        problem, loss = self.problem, self.problem.loss
+    def _gap(self, point: Point) -> float:
+        problem = self.problem
+        parts = zip(problem.terms, point.images, self.duals, point.noises, strict=True)
+        gap = self._weighted([term.function.gap(s, u, noise) for term, s, u, noise in parts])
+        if (bounded := problem.level.bounded) is not None:
+            gap += self.weights[bounded] * abs(problem.level.bound - point.values[bounded])
+        return gap
+
+    def _feasible(self, term: Term, u: Array) -> Array:
+        return term.function.clip(u)
+
+    def _make_stationary(self) -> bool:
+        pull, sizes = self._balance(self.problem.terms)
+        sizes *= STATIONARITY
+        excess = pull - np.minimum(np.maximum(pull, -sizes), sizes)
+        return self._absorb(excess) and self._balances_intercept(STATIONARITY)
+
+    def _balances_intercept(self, share: float) -> bool:
+        loss, u = self.problem.loss, self.duals[LOSS]
+        limit = share * math.sqrt(loss.total_weight) * loss.dual_norm(u) if loss.intercept else 0.0
+        return not loss.intercept or abs(float(u.sum())) <= limit
+
+    def allowance(self) -> float:
+        """The gap that rounding can leave at the optimum."""
+        problem, loss, reference = self.problem, self.problem.loss, self.reference
         noises, is_residual = reference.noises, problem.level.form == "residual"
         if is_residual:
             # Rounding in the bound moves w by a share of its natural size, even from 0.
@@ -131,13 +96,15 @@ class DualPoint:
             cap = 1e-6 * reference.scale + sum(own)
         else:
             cap = loss.rounding_cap
-        return min(self._weighted(floors), cap)
+        return min(self._weighted(floors) + reference.conic_rounding, cap) + (
+            8 * EPS * abs(problem.constant) if reference.conic_rounding else 0.0
+        )
 
     def _weighted(self, amounts: Sequence[float]) -> float:
         return sum(w * amount for w, amount in zip(self.weights, amounts, strict=True) if w)
 
-    def _balance(self) -> tuple[Array, Array]:
-        """Minus the sum of the adjoints, and the size of the products that it adds up."""
+    def _balance(self, measured: Sequence[Term]) -> tuple[Array, Array]:
+        """Minus the sum of the adjoints, and the size of the products that some terms add to it."""
         problem = self.problem
         pull, sizes = np.zeros(problem.width), np.zeros(problem.width)
         # The loss and the squares of w itself count as one stacked least-squares problem. Another
@@ -146,6 +113,8 @@ class DualPoint:
         for term, weight, u in zip(problem.terms, self.weights, self.duals, strict=True):
             adjoint = term.adjoint(u)
             pull[: term.width] -= adjoint if weight == 1 else weight * adjoint
+            if term not in measured:
+                continue
             is_squares, is_loss = isinstance(term.function, Squares), term is problem.loss
             if is_squares:
                 stacked_dual += weight * term.dual_norm(u) ** 2
@@ -167,7 +136,10 @@ class DualPoint:
             return False
         self.duals[PENALTY] = self.duals[PENALTY] + excess[: penalty.width] / weight
         factor = penalty.function.reach(self.duals[PENALTY])
-        if factor < 1:
-            self.duals = [factor * u for u in self.duals]
-            self.duals[PENALTY] = penalty.function.clip(self.duals[PENALTY])
-        return factor == 1 or (factor > 0 and self.problem.is_bounded_below)
+        if factor == 1:
+            return True
+        self.duals = [factor * u for u in self.duals]
+        self.duals[PENALTY] = penalty.function.clip(self.duals[PENALTY])
+        # A conjugate is finite at 0, and so on the way there, if its function is bounded below.
+        terms = self.problem.terms
+        return factor > 0 and all(term.function.lower_bound > -math.inf for term in terms)

@@ -5,18 +5,29 @@ import math
 import numpy as np
 
 from cvxreg.arrays import EPS, Array, reciprocal
-from cvxreg.certificate.duality import Point
+from cvxreg.certificate.point import Point
 from cvxreg.formulation.functions import ConvexSet
-from cvxreg.formulation.problem import LOSS, PENALTY
+from cvxreg.formulation.functions.cones import Cone
+from cvxreg.formulation.problem import PENALTY
 from cvxreg.formulation.term import Term
+from cvxreg.formulation.units import row_units
 
 
 def violation(point: Point) -> float:
     """The worst relative violation beyond rounding; 0 for a feasible point."""
     problem = point.problem
-    worst = _level_violation(point)
+    worst, stood_for = _level_violation(point), set[Term]()
+    for source, evaluation in point.written.items():
+        worst = max(
+            worst, evaluation.violation(point.shown(point.sizes), point.shown(point.tolerant_sizes))
+        )
+        stood_for.update(source.terms if source.is_cone_program else ())
     for position, (term, s) in enumerate(zip(problem.terms, point.images, strict=True)):
-        if not isinstance(term.function, ConvexSet):
+        if not isinstance(term.function, ConvexSet) or term in stood_for:
+            continue
+        if isinstance(term.function, Cone):
+            change = term.function.row_change(row_units(term.function, term.magnitude(point.sizes)))
+            worst = max(worst, float(np.abs(term.function.clip(change @ s)).max()))
             continue
         nearest = term.function.project(s)
         distance = np.abs(s - nearest)
@@ -27,10 +38,7 @@ def violation(point: Point) -> float:
             # t = 0 has no size to be relative to: it demands zeros, exact ones where it can.
             worst = max(worst, float((distance > (0 if term.matrix is None else rounding)).any()))
         else:
-            # Measured by its own terms alone, w ≥ 0 would be wholly violated by −1e-12. So an
-            # entry counts at least at the size at which it would double the residual.
-            misfit = math.sqrt(problem.loss.function.weights @ point.images[LOSS] ** 2)
-            sizes = _row_sizes(term, point, point.raised(misfit), nearest)
+            sizes = _row_sizes(term, point, point.tolerant_sizes, nearest)
             worst = max(worst, float(((distance - rounding) * reciprocal(sizes)).max()))
     return worst
 

@@ -9,8 +9,10 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from cvxreg.arrays import Array
-from cvxreg.certificate.duality import DualPoint, Point
+from cvxreg.certificate.conic import ConicDualPoint
+from cvxreg.certificate.duality import DualPoint
 from cvxreg.certificate.feasibility import violation
+from cvxreg.certificate.point import Point
 from cvxreg.formulation.problem import Candidate, Problem
 
 SOLVE_TOL = 1e-9
@@ -100,13 +102,14 @@ def certify(
     with np.errstate(over="ignore", invalid="ignore"):
         reference = Point(problem, candidate.w, candidate.intercept)
         point = reference if answer is None else Point(problem, *answer)
-        return _judge(point, reference, DualPoint(problem, candidate, tol), tol)
+        dual = (ConicDualPoint if problem.conic else DualPoint)(reference, candidate, tol)
+        return _judge(point, reference, dual, tol)
 
 
 def _judge(point: Point, reference: Point, dual: DualPoint, tol: float) -> Certificate:
     problem = point.problem
     gap = dual.gap(point)
-    allowance = dual.allowance(reference)
+    allowance = dual.allowance()
     broken = violation(point)
     margin = tol * point.scale + allowance
     verdict: Verdict = "undecided"
@@ -115,7 +118,10 @@ def _judge(point: Point, reference: Point, dual: DualPoint, tol: float) -> Certi
     elif gap <= margin < np.inf and broken <= tol:
         verdict = "optimal"
     elif point is not reference and violation(reference) <= min(tol, SOLVE_TOL):
-        rounding = sum(problem.costs(point.roundings)) + sum(problem.costs(reference.roundings))
+        rounding = sum(
+            sum(problem.costs(each.roundings)) + each.conic_rounding + each.misreading(0.0)
+            for each in (point, reference)
+        )
         if point.cost - reference.cost > margin + rounding:
             verdict = "suboptimal"
     basis: Literal["data", "conic"] = "conic" if problem.conic else "data"

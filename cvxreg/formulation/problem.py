@@ -11,7 +11,8 @@ import numpy as np
 from cvxreg import inputs
 from cvxreg.arrays import Array
 from cvxreg.errors import InputError
-from cvxreg.formulation.functions import Function, Interval, Linear
+from cvxreg.formulation.functions import Function, Interval
+from cvxreg.formulation.source import Source
 from cvxreg.formulation.term import Term
 from cvxreg.spaces.base import Space
 
@@ -97,6 +98,21 @@ class Problem:
     # The pandas index of the rows.
     row_labels: Any = None
     reduction: Reduction | None = None
+    # What the user wrote for some of the terms, which has the last word on an answer.
+    sources: tuple[Source, ...] = ()
+    # In place of the loss's own, if the extras tell more about columns that it does not read.
+    scales: Array | None = None
+
+    @property
+    def column_scales(self) -> Array:
+        """How strongly each coefficient moves the fit."""
+        return self.loss.column_scales if self.scales is None else self.scales
+
+    @property
+    def live_sources(self) -> list[Source]:
+        """A problem that was derived by changing a term is no longer what the user wrote."""
+        present = set(self.terms)
+        return [source for source in self.sources if present.issuperset(source.terms)]
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -137,6 +153,10 @@ class Problem:
             return own
         return np.asarray((self.space.values @ own.T).T + self.space.datum)
 
+    def shown_variables(self, w: Array) -> Array:
+        """The same, followed by the variables beyond the coefficients."""
+        return w if self.space is None else np.append(self.shown(w), w[self.loss.width :])
+
     def weights(self, lam: float) -> list[float]:
         """Each term's weight in the Lagrangian."""
         weights = [1.0] * len(self.terms)
@@ -173,14 +193,14 @@ class Problem:
         return total
 
     def hardened(self) -> "Problem":
-        """The same problem, with a bound of 0 written as the equalities that it means.
+        """The same problem, with a bound of 0 written as the set that it means.
 
-        Such a bound has no finite multiplier, but the equalities do.
+        Such a bound has no finite multiplier, but the set's own constraints do.
         """
         bounded = self.level.bounded
         if bounded is None or self.level.value > 0:
             return self
-        pinned = Interval.zero(self.terms[bounded].function.weights)
+        pinned = self.terms[bounded].function.zero_set()
         return self.with_function(bounded, pinned).at("lam", 1.0)
 
     def with_function(self, position: int, function: Function) -> "Problem":
@@ -189,9 +209,14 @@ class Problem:
         return replace(self, loss=terms[LOSS], penalty=terms[PENALTY], extras=tuple(terms[2:]))
 
     @property
-    def is_bounded_below(self) -> bool:
-        """Whether every term is non-negative, so that 0 bounds the objective for free."""
-        return not any(isinstance(term.function, Linear) for term in self.extras)
+    def lower_bound(self) -> float:
+        """What the terms' own lower bounds prove of the objective, without its constant."""
+        floors = {term: term.function.lower_bound for term in self.terms}
+        for source in self.live_sources:
+            if source.is_cone_program:
+                floors |= dict.fromkeys(source.terms, 0.0) | {source.terms[0]: source.lower_bound}
+        weights = self.costs([1.0] * len(self.terms))
+        return sum(w * floors[term] for w, term in zip(weights, self.terms, strict=True) if w)
 
     @cached_property
     def box(self) -> tuple[int, Interval] | None:

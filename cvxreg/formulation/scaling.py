@@ -5,11 +5,12 @@ import math
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Array, Matrix, dense, norm, reciprocal, scale_rows, widen
-from cvxreg.formulation.functions import Interval, Squares
-from cvxreg.formulation.functions.cones import SecondOrderCone
+from cvxreg.arrays import Array, Matrix, Sparse, dense, widen
+from cvxreg.formulation.functions import Squares
+from cvxreg.formulation.functions.cones import Cone, SecondOrderCone
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
 from cvxreg.formulation.term import Term
+from cvxreg.formulation.units import fit_size, row_units, variable_units
 
 
 class Scaled:
@@ -19,6 +20,7 @@ class Scaled:
     centred; columns, rows and the objective are of size 1; tall squares become a triangle.
     `near`, a rough answer, sets the sizes more closely than the data can. `uniform` gives all
     coefficients one unit, which suits constraints and penalties that tie them to one another.
+    `zoom` multiplies those units, for an answer that is far smaller or larger than the data suggest.
     """
 
     def __init__(
@@ -27,13 +29,16 @@ class Scaled:
         columns: Array | None = None,
         near: Candidate | None = None,
         uniform: bool = False,
+        zoom: float = 1.0,
     ) -> None:
         self.stated, self.problem = problem, problem.hardened()
         self.bounded = self.problem.level.bounded
         self.columns = np.arange(problem.width) if columns is None else columns
         loss = problem.loss
-        size = _fit_size(problem)
-        self._units = variable_units(problem, size, uniform)
+        size = fit_size(problem)
+        self._units = variable_units(problem, zoom * size, uniform)
+        if near is not None:
+            self._units[loss.width :] = np.maximum(self._units, np.abs(near.w))[loss.width :]
         self._intercept_unit = size / math.sqrt(loss.total_weight)
         self._means = np.zeros(problem.width)
         if loss.intercept:
@@ -60,8 +65,8 @@ class Scaled:
             shift = self._means @ candidate.w - self.problem.loss.target_mean
             z = np.append(z, (candidate.intercept + shift) / self._intercept_unit)
         duals = [
-            dual[rows] * units / self._cost
-            for dual, rows, units in zip(candidate.duals, self._rows, self._row_units, strict=True)
+            dual[rows] @ self._change(position, inverse=True) / self._cost
+            for position, (dual, rows) in enumerate(zip(candidate.duals, self._rows, strict=True))
         ]
         if self._basis is not None:
             duals[LOSS] = (duals[LOSS] * self.problem.loss.function.inverse_weights) @ self._basis
@@ -79,7 +84,7 @@ class Scaled:
         for position, dual in enumerate(duals):
             if position == LOSS and self._basis is not None:
                 dual = self._basis @ dual
-            restored[position][self._rows[position]] = dual * self._cost / self._row_units[position]
+            restored[position][self._rows[position]] = self._cost * dual @ self._change(position)
         level = self.stated.level
         if level.bounded is None:
             lam = level.value
@@ -88,6 +93,14 @@ class Scaled:
                 multiplier * self._cost / level.bound if level.bound else math.inf
             )
         return Candidate(w, float(intercept), lam, restored, method)
+
+    def size_of(self, candidate: Candidate) -> float:
+        """Its largest coefficient, in the scaled units."""
+        return float(np.abs(candidate.w / self._units)[: self.problem.loss.width].max())
+
+    def _change(self, position: int, inverse: bool = False) -> Sparse:
+        units = self._row_units[position]
+        return self.terms[position].function.row_change(1 / units if inverse else units)
 
     def _objective_size(self, near: Candidate | None) -> float:
         problem = self.problem
@@ -100,7 +113,14 @@ class Scaled:
         if self.stated.level.form == "residual":
             steps = problem.penalty.magnitude(self._units)
             values[PENALTY] = problem.penalty.function.value(steps) / problem.penalty.rows
-        rough = sum(map(abs, problem.costs(values))) or 1.0
+        rough = sum(map(abs, problem.costs(values)))
+        if problem.conic or not rough:
+            typical = [term.function.value(term.magnitude(self._units)) for term in problem.terms]
+            typical[LOSS] = 0.0
+            if rough:  # a penalty can be far above the objective, which it only holds w against
+                typical[PENALTY] = 0.0
+            rough += sum(map(abs, problem.costs(typical))) / problem.loss.width
+        rough = rough or 1.0
         if near is None:
             return rough
         return max(
@@ -121,23 +141,23 @@ class Scaled:
             matrix = matrix[rows]
         elif isinstance(function, SecondOrderCone) and function.size == term.rows:
             # A norm of w has no use for the rows of the columns left out.
-            rows = np.flatnonzero((np.diff(matrix.indptr) > 0) | (offset != 0) | (rows < 2))
-            function = SecondOrderCone(function.weights[rows], len(rows))
+            rows = np.flatnonzero((np.diff(matrix.indptr) > 0) | (offset != 0) | (rows < 3))
+            function = type(function)(function.weights[rows], len(rows))
             offset, matrix = offset[rows], matrix[rows]
         if position == LOSS:
             sizes = np.full(term.rows, size / math.sqrt(term.total_weight / term.rows))
             offset = offset - term.target_mean if term.intercept else offset
         else:
-            sizes = np.sqrt(matrix.power(2).sum(axis=1))
-        units = function.row_units(sizes)
-        units = np.where(units > 0, units, units.max() or 1.0)
+            # A constant in a cone is the measure of the rows beside it.
+            sizes = np.sqrt(matrix.power(2).sum(axis=1) + isinstance(function, Cone) * offset**2)
+        units = row_units(function, sizes)
         if position == self.bounded:
             cost = problem.level.bound
         else:
             weight = problem.weights(1.0)[position]
             cost = self._cost / weight if weight else math.inf
-        scaled = Term(function.rescaled(units, cost), scale_rows(1 / units, matrix), offset / units)
-        self.terms.append(scaled)
+        change = function.row_change(units)
+        self.terms.append(Term(function.rescaled(units, cost), change @ matrix, change @ offset))
         self._rows.append(rows)
         self._row_units.append(units)
 
@@ -166,34 +186,3 @@ class Scaled:
         squares = Squares(np.full(len(triangle), weight))
         self.terms[LOSS] = Term(squares, triangle[:, :-1], triangle[:, -1])
         return np.asarray(roots * basis)
-
-
-def _fit_size(problem: Problem) -> float:
-    """How large X @ w has to be: to match y, or to reach a constraint that excludes w = 0."""
-    loss = problem.loss
-    size = loss.spread
-    for term in problem.extras:
-        if isinstance(term.function, Interval) and term.width == loss.width:
-            distance = np.abs(term.function.project(-term.target) + term.target)
-            reach = abs(term.explicit) @ (1 / loss.column_scales)
-            size = max(size, float((distance * reciprocal(reach)).max()))
-    return size or math.sqrt(loss.total_weight)
-
-
-def variable_units(problem: Problem, size: float, uniform: bool = False) -> Array:
-    """For each variable, the change that moves the fit by `size`."""
-    units = np.zeros(problem.width)
-    scales = problem.loss.column_scales
-    units[: len(scales)] = size / (norm(scales) if uniform else scales)
-    if units.all():
-        return units
-    # A variable outside the loss takes its unit from the rows that tie it to known ones.
-    tied = [term for term in problem.extras if term.is_constraint]
-    for _ in range(5):
-        found = np.zeros(problem.width)
-        for term in tied:
-            entries = sparse.coo_array(term.explicit)
-            sizes = term.function.row_units(term.magnitude(units))[entries.row]
-            np.maximum.at(found, entries.col, sizes * reciprocal(np.abs(entries.data)))
-        units = np.where(units > 0, units, found)
-    return np.where(units > 0, units, 1.0)

@@ -166,7 +166,7 @@ class Term:
     @cached_property
     def rounding_cap(self) -> float:
         """The most that may be put down to rounding in a problem with this loss."""
-        no_fit = self.function.value(self.target_mean - self.target)
+        no_fit = abs(self.function.value(self.target_mean - self.target))
         return 1e-9 * no_fit + self.function.allowance(self.target, 2 * EPS * np.abs(self.target))
 
     @cached_property

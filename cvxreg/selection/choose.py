@@ -29,7 +29,8 @@ _OPTIONS = {
 
 
 class Chooser:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, tol: float) -> None:
+        self.tol = tol
         self.problem = problem = problem.at("lam", 0.0)
         self.smoother = smoother(problem)
         self.engine = None if self.smoother is None else self.smoother.engine

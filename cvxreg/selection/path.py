@@ -4,11 +4,11 @@ import math
 import numbers
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvxreg import inputs
+from cvxreg import inputs, work
 from cvxreg.arrays import BLOCK_ENTRIES, Array, frozen
 from cvxreg.certificate import Certificate
 from cvxreg.certificate.lasso_path import certify_path, is_plain_lasso
@@ -20,15 +20,23 @@ from cvxreg.solvers import route
 from cvxreg.solvers.engines import pick_engine, precision
 from cvxreg.solvers.levels import StalledError, typical_lam
 
+MOST_LEVELS, MOST_ENTRIES = 100_000, 2 * 10**9
+
 
 @dataclass(frozen=True, eq=False)
 class Path:
-    """`lams` descend; `ws` has a row for each, and `intercepts` and `certificates` an entry."""
+    """`lams` descend; `ws` has a row for each, and `intercepts` and `certificates` an entry.
+
+    methods: the method that answered at each level.
+    stats: the work for all levels. Its `attempts` list a method again only if it had to step in.
+    """
 
     lams: Array
     ws: Array
     intercepts: Array
     certificates: tuple[Certificate, ...]
+    methods: tuple[str, ...]
+    stats: work.Stats
     names: tuple[str, ...] | None = None
 
     def __len__(self) -> int:
@@ -39,6 +47,13 @@ class Path:
         return f"Path({len(self)} certified levels, lam from {first:.6g} to {last:.6g})"
 
 
+class Levels(NamedTuple):
+    ws: Array
+    intercepts: Array
+    certificates: list[Certificate]
+    methods: list[str]
+
+
 def trace(problem: Problem, lams: Any, knots: bool, tol: float) -> Path:
     problem = problem.at("lam", 0.0)
     if knots and lams is not None:
@@ -46,13 +61,16 @@ def trace(problem: Problem, lams: Any, knots: bool, tol: float) -> Path:
     if knots:
         levels = _knots(problem)
     elif lams is None or isinstance(lams, numbers.Integral):
-        levels = default_grid(problem, 100 if lams is None else inputs.count("lams", lams, 1))
+        count = 100 if lams is None else inputs.count("lams", lams, 1)
+        _require_room(problem, count)
+        with work.metered():
+            levels = default_grid(problem, count)
     else:
         levels = sorted(
             inputs.nonnegative("lams", inputs.vector("lams", lams)).tolist(), reverse=True
         )
 
-    ws, intercepts, certificates = coefficient_path(problem, levels, tol, one_by_one=knots)
+    ws, intercepts, certificates, methods = coefficient_path(problem, levels, tol, one_by_one=knots)
     ws = problem.shown(ws)
     ws.flags.writeable = False
     return Path(
@@ -60,27 +78,45 @@ def trace(problem: Problem, lams: Any, knots: bool, tol: float) -> Path:
         ws,
         frozen(intercepts),
         tuple(certificates),
+        tuple(methods),
+        work.current().stats,
         problem.coefficient_names,
     )
 
 
 def coefficient_path(
     problem: Problem, lams: list[float], tol: float, one_by_one: bool = False
-) -> tuple[Array, Array, list[Certificate]]:
+) -> Levels:
     """The coefficients, the intercept and the certificate at each of the descending lams."""
+    _require_room(problem, len(lams))
     ws = np.zeros((len(lams), problem.loss.width))
     intercepts = np.zeros(len(lams))
     proofs: list[Certificate | None] = [None] * len(lams)
-    if is_plain_lasso(problem) and not one_by_one:
+    methods, attempts = ["active_set"] * len(lams), work.current().attempts
+    is_traced = is_plain_lasso(problem) and not one_by_one
+    if is_traced:
+        attempts.append("active_set")
         proofs[:] = _trace_plain_lasso(problem, lams, ws, intercepts, tol)
+        route.logger.debug("active_set: %d of %d levels", sum(map(bool, proofs)), len(lams))
     engine = None if all(proofs) else pick_engine(problem, tol, one_level=False)
     certificates = []
     for i, certificate in enumerate(proofs):
         if not certificate:
-            candidate, certificate = route.solve_warm(problem.at("lam", lams[i]), engine, tol)
+            with work.metered() as meter:
+                candidate, certificate = route.solve(problem.at("lam", lams[i]), tol, engine=engine)
             ws[i], intercepts[i] = candidate.w[: ws.shape[1]], candidate.intercept
+            methods[i] = candidate.method
+            attempts += meter.attempts[not is_traced and meter.attempts[0] in attempts :]
         certificates.append(certificate)
-    return ws, intercepts, certificates
+    return Levels(ws, intercepts, certificates, methods)
+
+
+def _require_room(problem: Problem, count: int) -> None:
+    if count > MOST_LEVELS or count * problem.loss.width > MOST_ENTRIES:
+        raise InputError(
+            f"lams asks for {count:,} levels of {problem.loss.width:,} coefficients. A path holds "
+            f"at most {MOST_LEVELS:,} levels and {MOST_ENTRIES:,} coefficients in all. Pass fewer."
+        )
 
 
 def default_grid(problem: Problem, count: int) -> list[float]:
@@ -119,7 +155,7 @@ def _trace_plain_lasso(
     from cvxreg.solvers.lasso.path import PathEngine
 
     engine, loss = PathEngine(problem, precision(tol)), problem.loss
-    with suppress(StalledError):
+    with suppress(StalledError, work.TimeLimitReached):
         engine.trace(lams, ws)
     if loss.intercept:
         intercepts[:] = loss.target_mean - ws @ loss.column_means

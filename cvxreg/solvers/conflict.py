@@ -9,6 +9,7 @@ from cvxreg.formulation.problem import Problem
 from cvxreg.solvers import route
 from cvxreg.translation.additions import Additions, Translation
 from cvxreg.translation.checks import describe
+from cvxreg.work import TimeLimitReached
 
 Constraints = tuple[cp.Constraint, ...]
 
@@ -24,10 +25,15 @@ def name_conflict(
             return route.least_level(problem) is not None
         return route.constraints_conflict(problem)
 
-    if not additions.constraints or conflicts(()):
+    try:
+        if not additions.constraints or conflicts(()):
+            return error
+        is_explained = conflicts(additions.constraints)
+        needed = _needed((), additions.constraints, conflicts) if is_explained else ()
+    except TimeLimitReached:
         return error
-    if conflicts(additions.constraints):
-        names = tuple(map(describe, _needed((), additions.constraints, conflicts)))
+    if needed:
+        names = tuple(map(describe, needed))
     else:
         domains = (f"the domain of {describe(term)}" for term in additions.terms if term.domain)
         names = (*map(describe, additions.constraints), *domains)

@@ -87,7 +87,9 @@ def _rebuilding(problem: Problem, tol: float) -> Engine | None:
         return LassoEngine(penalised, 0.0, None if last is None else last.w).solve(lam)
 
     return (
-        Rebuilding(problem, solve_one) if _free_variables(problem) <= _MOST_FREE_VARIABLES else None
+        Rebuilding(problem, "active_set", solve_one)
+        if _free_variables(problem) <= _MOST_FREE_VARIABLES
+        else None
     )
 
 

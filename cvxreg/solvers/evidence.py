@@ -1,5 +1,6 @@
 """Proofs that a problem has no solution: each is a certified bound on an easier problem."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -8,8 +9,9 @@ from scipy import sparse
 
 from cvxreg.arrays import widen
 from cvxreg.certificate import Certificate
-from cvxreg.formulation.functions import Interval, Squares
+from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import LOSS, Level, Problem
+from cvxreg.formulation.recession import recession
 from cvxreg.formulation.scaling import Scaled
 from cvxreg.formulation.term import Term
 
@@ -37,7 +39,8 @@ def constraints_conflict(problem: Problem, prove: Prover) -> bool:
         for term, start in zip(sets, starts, strict=False)
     ]
     loss = Term(Squares(np.ones(rows)), misses)
-    least = Problem(loss, _ignored(loss), tuple(relaxed), conic=problem.conic)
+    # Its dual must be stationary to rounding, or a feasible point far away could be overlooked.
+    least = Problem(loss, _ignored(loss), tuple(relaxed))
     return _proof_above(least, _NEGLIGIBLE, prove) is not None
 
 
@@ -50,7 +53,13 @@ def least_level(problem: Problem, prove: Prover) -> float | None:
     if level.bounded == LOSS:
         least = replace(problem, extras=sets, constant=0.0, level=Level("lam", 0.0))
     elif sets and problem.penalty.total_weight:
-        least = Problem(problem.penalty, _ignored(problem.penalty), sets, conic=problem.conic)
+        least = Problem(
+            problem.penalty,
+            _ignored(problem.penalty),
+            sets,
+            conic=problem.conic,
+            scales=problem.column_scales,
+        )
     else:
         return None
     certificate = _proof_above(least, level.bound * (1 + 1e-12), prove)
@@ -61,15 +70,16 @@ def least_level(problem: Problem, prove: Prover) -> float | None:
 
 def is_unbounded(problem: Problem, prove: Prover) -> bool:
     """Whether the problem is feasible and has a feasible direction of endless descent."""
-    if problem.is_bounded_below:
+    if problem.lower_bound > -math.inf:
         return False
     scaled = Scaled(problem)
     slopes = []
     for position, term in enumerate(scaled.terms):
-        function = term.function
-        held = position == scaled.bounded
-        far = Interval.zero(function.weights) if held else function.recession()
-        slopes.append(Term(far, sparse.csr_array(term.matrix)))
+        if position == scaled.bounded:
+            far = [term.function.zero_set().recession()]
+        else:
+            far = recession(term.function)
+        slopes += [Term(function, sparse.csr_array(term.matrix)) for function in far]
     length = Term(Squares(np.ones(scaled.width)))
     steepest = Problem(length, _ignored(length), tuple(slopes), conic=problem.conic)
     descent = prove(steepest, lambda found: abs(found.objective) < 1e-12)

@@ -7,6 +7,7 @@ import math
 import numpy as np
 from scipy import linalg
 
+from cvxreg import work
 from cvxreg.arrays import EPS, Array, norm, reciprocal
 from cvxreg.formulation.design import Design
 from cvxreg.formulation.functions import GroupNorm
@@ -26,6 +27,8 @@ _STAGE_RATIO = 0.5
 class GroupEngine(Engine):
     """`gradient` is minus half that of the loss in v. `index` lists the working set by groups."""
 
+    name = "group_newton"
+
     def __init__(self, problem: Problem, precision: float, start: Array | None = None) -> None:
         penalty = problem.penalty
         assert isinstance(penalty.function, GroupNorm)
@@ -41,6 +44,9 @@ class GroupEngine(Engine):
 
     def first_guess(self, problem: Problem) -> float:
         return 0.5 * self.lam or super().first_guess(problem)
+
+    def latest(self, lam: float) -> Candidate:
+        return self._candidate(lam)
 
     def top(self) -> Candidate:
         # No penalised group can enter at this lam: the residual only shrinks from the start.
@@ -87,7 +93,7 @@ class GroupEngine(Engine):
         duals[PENALTY] = 2 * self.gradient
         shrink = min(lam / (self._critical_lam() or lam or 1.0), 1.0) or 1.0
         duals = [shrink * u for u in duals]
-        return Candidate(w, self.least_squares.intercept(w), lam, duals, "group_newton")
+        return Candidate(w, self.least_squares.intercept(w), lam, duals, self.name)
 
     def _grow(self, scores: Array) -> None:
         """Add the groups that are not zero, and those of the highest positive scores."""
@@ -113,6 +119,7 @@ class GroupEngine(Engine):
         edges = np.append(np.flatnonzero(opens), len(index))
         v, gradient, step = self.v[index], self.gradient[index], np.zeros(len(index))
         for _ in range(_STEPS):
+            work.count(factorisations=1)
             _sweep(gram, edges, costs, gradient, v, step)
             _newton(gram, function, gradient, v, step)
             if converged := bool((_misses(function, gradient, v, costs) <= 0.5 * slack).all()):

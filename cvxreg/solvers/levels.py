@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from scipy.optimize import brentq
 
+from cvxreg import work
 from cvxreg.arrays import EPS
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
 
@@ -19,8 +20,15 @@ class StalledError(Exception):
 class Engine(ABC):
     """Solves `problem.penalised(lam)` for one lam after another, reusing what it can."""
 
+    # The method that it is known by until it has a candidate.
+    name: str
+
     @abstractmethod
     def solve(self, lam: float) -> Candidate: ...
+
+    def latest(self, lam: float) -> Candidate | None:
+        """The point that it had reached when it was stopped, if it keeps one."""
+        return None
 
     def top(self) -> Candidate | None:
         """The best fit among those with a penalty of 0, if the engine can find it."""
@@ -34,13 +42,19 @@ class Rebuilding(Engine):
     """For problems whose factorisation changes with lam: `solve_one` starts afresh each time."""
 
     def __init__(
-        self, problem: Problem, solve_one: Callable[[Problem, Candidate | None], Candidate]
+        self,
+        problem: Problem,
+        name: str,
+        solve_one: Callable[[Problem, Candidate | None], Candidate],
     ) -> None:
-        self._problem, self._solve_one = problem, solve_one
+        self._problem, self.name, self._solve_one = problem, name, solve_one
         self._last: Candidate | None = None
 
     def solve(self, lam: float) -> Candidate:
         self._last = self._solve_one(self._problem.penalised(lam), self._last)
+        return self._last
+
+    def latest(self, lam: float) -> Candidate | None:
         return self._last
 
 
@@ -87,6 +101,7 @@ class _Search:
     def _surplus(self, lam: float) -> float:
         """Positive if lam is too large, negative if too small, and 0 within rounding."""
         if lam not in self.values:
+            work.count(0)
             self.fit = self.engine.solve(lam)
             self.values[lam] = self._value(self.fit)
         value, bound = self.values[lam], self.level.bound

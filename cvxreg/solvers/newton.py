@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cvxreg import work
 from cvxreg.arrays import Array, reciprocal
 from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.functions.smooth import Smooth
@@ -25,14 +26,20 @@ Picker = Callable[[Problem, Array | None], Engine | None]
 
 
 class NewtonEngine(Engine):
+    name = "newton"
+
     def __init__(self, problem: Problem, pick: Picker) -> None:
         assert isinstance(problem.loss.function, Smooth)
         self.problem, self.function, self._pick = problem, problem.loss.function, pick
         self._last: Candidate | None = None
+        self._reached: Candidate | None = None
         self._share = 1.0
 
     def solve(self, lam: float) -> Candidate:
         return self._iterate(self.problem.penalised(lam), lambda engine: engine.solve(lam))
+
+    def latest(self, lam: float) -> Candidate | None:
+        return self._reached
 
     def top(self) -> Candidate | None:
         self._last = None
@@ -52,6 +59,8 @@ class NewtonEngine(Engine):
         if here is not None:
             s = loss.image(here.w, here.intercept)
         for _ in range(_STEPS):
+            work.count()
+            self._reached = here
             exact, above = self.function.curvatures(s)
             weights = 0.5 * np.maximum(exact, self._share * above)
             aims = np.divide(self.function.slopes(s), 2 * weights, out=0 * s, where=weights > 0)

@@ -1,6 +1,6 @@
 """Choose the algorithms for a problem, and return only what the certificate accepts."""
 
-import itertools
+import logging
 import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -8,9 +8,11 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
+from cvxreg import work
 from cvxreg.certificate import SOLVE_TOL, Certificate, certify
 from cvxreg.errors import InfeasibleError, InputError, NotCertifiedError, UnboundedError
-from cvxreg.formulation.functions import Logistic
 from cvxreg.formulation.problem import PENALTY, Candidate, Problem
 from cvxreg.solution import Solution
 from cvxreg.solvers import evidence
@@ -19,8 +21,11 @@ from cvxreg.solvers.general import interior
 from cvxreg.solvers.general.backend import UnsupportedError
 from cvxreg.solvers.general.working_set import general_candidates
 from cvxreg.solvers.levels import Engine, Rebuilding, StalledError, at_level, typical_lam
+from cvxreg.solvers.separation import require_minimiser
 from cvxreg.solvers.snap import variants
 from cvxreg.spaces.line import Line
+
+logger = logging.getLogger("cvxreg")
 
 
 class Answer(NamedTuple):
@@ -28,52 +33,114 @@ class Answer(NamedTuple):
     certificate: Certificate
 
 
-def solve(problem: Problem, tol: float, solver: str | None = None) -> Answer:
-    """The certified answer, or an error that says why there is none."""
-    answer = best_answer(problem, tol, solver)
+class _Stage(NamedTuple):
+    method: str
+    candidates: Iterable[Candidate]
+    engine: Engine | None = None
+
+
+class _Attempts:
+    """Runs stages on one problem, and keeps the best answer that they have given."""
+
+    def __init__(
+        self, problem: Problem, tol: float, enough: Callable[[Certificate], bool] = bool
+    ) -> None:
+        self._problem, self._tol, self._enough = problem, tol, enough
+        self.best: Answer | None = None
+        self.is_done = False
+
+    def run(self, stages: Iterable[_Stage]) -> None:
+        for stage in stages:
+            method = stage.method
+            with work.metered() as meter:
+                try:
+                    work.count(0)
+                    for found in stage.candidates:
+                        method = found.method
+                        if self.offer(found):
+                            break
+                except work.TimeLimitReached:
+                    self._offer_latest(stage)
+                    stopped = True
+                else:
+                    stopped = False
+            work.current().attempts += [*(m for m in meter.attempts if m != method), method]
+            if logger.isEnabledFor(logging.DEBUG):
+                outcome = "no answer" if self.best is None else self.best.certificate
+                logger.debug(
+                    "%s, %s=%g: %d iterations, %.3g s; %s",
+                    method, *self._problem.level, meter.iterations, meter.stats.seconds, outcome,
+                )  # fmt: skip
+            if self.is_done:
+                return
+            if stopped:
+                raise work.TimeLimitReached
+
+    def offer(self, found: Candidate) -> bool:
+        problem = self._problem
+        for candidate in variants(problem, _with_lam_at_zero(problem, found)):
+            answer = Answer(candidate, certify(problem, candidate, self._tol))
+            self.is_done = answer.certificate.ok or self._enough(answer.certificate)
+            if self.is_done or self.best is None or _shortfall(answer) < _shortfall(self.best):
+                self.best = answer
+            if self.is_done:
+                break
+        return self.is_done
+
+    def _offer_latest(self, stage: _Stage) -> None:
+        problem = self._problem
+        lam = problem.level.value if problem.level.form == "lam" else math.nan
+        latest = stage.engine and stage.engine.latest(lam)
+        if latest is None and self.best is None:
+            duals = [np.zeros(term.rows) for term in problem.terms]
+            intercept = problem.loss.intercept * problem.loss.target_mean
+            latest = Candidate(np.zeros(problem.width), intercept, lam, duals, stage.method)
+        if latest is not None:
+            self.offer(latest)
+
+
+def solve(
+    problem: Problem, tol: float, solver: str | None = None, engine: Engine | None = None
+) -> Answer:
+    """The certified answer, or an error that says why there is none.
+
+    An `engine` that has already done work on this data is tried first.
+    """
+    answer = best_answer(problem, tol, solver, engine)
     if answer is not None and answer.certificate.ok:
         return answer
-    advice = "It may be too ill-conditioned for float64: try a larger tol or a less extreme lam."
-    if isinstance(problem.loss.function, Logistic):
-        advice = f"If unpenalised columns separate the classes, no minimiser exists. {advice}"
+    stats = work.current().stats
+    if work.seconds_left() <= 0:
+        cause = "The time limit was reached before an answer was certified"
+        advice = "Pass a larger time_limit"
+    else:
+        cause = f"No answer could be certified at tol={tol:g}"
+        advice = "The error's candidate has the best point, and a larger tol may accept it"
+    if answer is None:
+        raise NotCertifiedError(f"{cause}: no method that was tried gave a point.")
     raise NotCertifiedError(
-        f"No answer could be certified at tol={tol:g}. The best was "
-        f"{'none' if answer is None else answer.certificate}. {advice}",
-        None if answer is None else Solution.of(problem, *answer),
+        f"{cause}. The best was {answer.certificate}. {advice}.",
+        Solution.of(problem, *answer, stats),
     )
 
 
-def solve_warm(problem: Problem, engine: Engine | None, tol: float) -> Answer:
-    """From an engine that has already done work on this data; failing that, by any route."""
-    answer = engine and first_certified(problem, at_level(problem, engine), tol)
-    return answer if answer and answer.certificate.ok else solve(problem, tol)
-
-
-def best_answer(problem: Problem, tol: float, solver: str | None = None) -> Answer | None:
-    """The first certified answer, else the best. Raises if there is proof that none exists."""
-    stages = _stages(problem, tol, solver)
-    best = first_certified(problem, next(stages), tol)
-    if best is not None and best.certificate.ok:
-        return best
-    _raise_if_unsolvable(problem)
-    return first_certified(problem, itertools.chain.from_iterable(stages), tol, best)
-
-
-def first_certified(
-    problem: Problem,
-    candidates: Iterable[Candidate],
-    tol: float,
-    best: Answer | None = None,
-    enough: Callable[[Certificate], bool] = bool,
+def best_answer(
+    problem: Problem, tol: float, solver: str | None = None, engine: Engine | None = None
 ) -> Answer | None:
-    """The first candidate that is certified or `enough`; else the best of them and `best`."""
-    for found in candidates:
-        for candidate in variants(problem, _with_lam_at_zero(problem, found)):
-            answer = Answer(candidate, certify(problem, candidate, tol))
-            if answer.certificate.ok or enough(answer.certificate):
-                return answer
-            best = answer if best is None else min(best, answer, key=_shortfall)
-    return best
+    """The first certified answer, else the best. Raises if there is proof that none exists."""
+    attempts, stages = _Attempts(problem, tol), _stages(problem, tol, solver, engine)
+    try:
+        attempts.run([next(stages)])
+        if not attempts.is_done:
+            with work.metered():
+                _raise_if_unsolvable(problem)
+        is_proved = attempts.is_done and attempts.best is not None
+        require_minimiser(problem, attempts.best.candidate if attempts.best and is_proved else None)
+        attempts.run(() if attempts.is_done else stages)
+    except work.TimeLimitReached:
+        if attempts.best is not None and attempts.is_done:  # but it is not known to be a minimiser
+            return Answer(attempts.best[0], replace(attempts.best[1], verdict="undecided"))
+    return attempts.best
 
 
 def constraints_conflict(problem: Problem) -> bool:
@@ -85,42 +152,57 @@ def least_level(problem: Problem) -> float | None:
     return evidence.least_level(problem, _prove)
 
 
-def _stages(problem: Problem, tol: float, solver: str | None) -> Iterator[Iterator[Candidate]]:
+def _stages(
+    problem: Problem, tol: float, solver: str | None, warm: Engine | None = None
+) -> Iterator[_Stage]:
+    def general(method: str, **options: bool) -> _Stage:
+        return _Stage(method, general_candidates(problem, method, **options))
+
+    is_residual = problem.level.form == "residual"
     if solver is not None:
-        yield _forced(problem, solver)
-        yield _penalty_free(problem, solver)
+        yield _Stage(solver, _forced(problem, solver))
+        if problem.conic:
+            yield general(solver, zooms=True)
+        if is_residual:
+            yield _Stage(solver, _penalty_free(problem, solver))
         return
+    if warm is not None:
+        yield _Stage(warm.name, at_level(problem, warm), warm)
     if (engine := pick_engine(problem, tol)) is not None:
-        yield at_level(problem, engine)
+        yield _Stage(engine.name, at_level(problem, engine), engine)
     if isinstance(problem.space, Line) and (
         problem.level.form == "t" or problem.level == ("lam", 0)
     ):
         from cvxreg.solvers.spline.unpenalised import through_best_values
 
-        yield through_best_values(problem, _best_candidate)
+        yield _Stage("spline", through_best_values(problem, _best_candidate))
     if problem.loss.is_dense and problem.loss.explicit.size > 20_000:
         if interior.suits(problem):
-            yield general_candidates(problem, interior.NAME, quick=True)
+            yield general(interior.NAME, quick=True)
         # Dense data make each step of Clarabel dear, and the polish needs only a rough start.
-        yield general_candidates(problem, "SCS", quick=True)
-    yield general_candidates(problem, "CLARABEL")
-    yield _penalty_free(problem, None)
-    yield general_candidates(problem, "CLARABEL", uniform=True)
-    yield general_candidates(problem, "SCS")
+        yield general("SCS", quick=True)
+    yield general("CLARABEL")
+    if is_residual:
+        yield _Stage("CLARABEL", _penalty_free(problem, None))
+    if problem.conic:
+        yield general("CLARABEL", zooms=True)
+    yield general("CLARABEL", uniform=True, zooms=problem.conic)
+    yield general("SCS")
 
 
 def _penalty_free(problem: Problem, solver: str | None) -> Iterator[Candidate]:
     """A generous residual is met at R(w) = 0, which no relative tolerance can approach."""
-    if problem.level.form == "residual" and (answer := _search(problem.at("t", 0.0), solver)):
+    if answer := _search(problem.at("t", 0.0), solver):
         yield answer.candidate
 
 
 def _forced(problem: Problem, solver: str) -> Iterator[Candidate]:
     def solve_one(penalised: Problem, _: Candidate | None) -> Candidate:
-        answer = first_certified(penalised, general_candidates(penalised, solver), SOLVE_TOL)
-        if answer is None:
+        attempts = _Attempts(penalised, SOLVE_TOL)
+        any(map(attempts.offer, general_candidates(penalised, solver)))
+        if attempts.best is None:
             raise StalledError
-        return answer.candidate
+        return attempts.best.candidate
 
     is_residual = problem.level.form == "residual"
     try:
@@ -129,11 +211,11 @@ def _forced(problem: Problem, solver: str) -> Iterator[Candidate]:
                 for candidate in general_candidates(problem, solver, uniform):
                     if is_residual and 0 < candidate.lam < 1e-6 * typical_lam(problem):
                         # At the least residual the form is ill-posed; the lam form's limit is not.
-                        yield from at_level(problem, Rebuilding(problem, solve_one))
+                        yield from at_level(problem, Rebuilding(problem, solver, solve_one))
                     yield candidate
             return
         # A QP solver cannot bound a sum of squares, but it can solve for each lam in turn.
-        yield from at_level(problem, Rebuilding(problem, solve_one))
+        yield from at_level(problem, Rebuilding(problem, solver, solve_one))
     except UnsupportedError:
         raise InputError(
             f"solver is {solver!r}, which cannot solve this kind of problem. "
@@ -160,8 +242,10 @@ def _raise_if_unsolvable(problem: Problem) -> None:
 def _search(
     problem: Problem, solver: str | None, enough: Callable[[Certificate], bool] = bool
 ) -> Answer | None:
-    candidates = itertools.chain.from_iterable(_stages(problem, SOLVE_TOL, solver))
-    return first_certified(problem, candidates, SOLVE_TOL, enough=enough)
+    attempts = _Attempts(problem, SOLVE_TOL, enough)
+    with work.metered():
+        attempts.run(_stages(problem, SOLVE_TOL, solver))
+    return attempts.best
 
 
 def _best_candidate(problem: Problem) -> Candidate | None:

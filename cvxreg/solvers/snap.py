@@ -20,7 +20,7 @@ def variants(problem: Problem, candidate: Candidate) -> Iterator[Candidate]:
         yield snapped
     yield candidate
     loss, w = problem.loss, candidate.w.copy()
-    if 0 < (loss.column_scales * np.abs(w[: loss.width])).max() < 1e-5 * loss.natural_size:
+    if 0 < (problem.column_scales * np.abs(w[: loss.width])).max() < 1e-5 * loss.natural_size:
         # So small a point cannot meet constraints to a relative tolerance, but 0 is as good.
         w[: loss.width] = 0
         yield replace(candidate, w=w)
@@ -36,13 +36,13 @@ def snap(problem: Problem, candidate: Candidate) -> Candidate:
         kinked.append(problem.penalty)  # a generous residual is met at R(w) = 0
     if not kinked:
         return candidate
-    effects = loss.column_scales * np.abs(w[: loss.width])
+    effects = problem.column_scales * np.abs(w[: loss.width])
     # Log-odds have a size of their own; any other fit has only that of y.
     size = max(loss.natural_size if loss.offset is None else loss.spread, float(effects.max()))
     is_plain = not problem.extras and kinked[0].matrix is None and kinked[0].offset is None
     if is_plain and np.count_nonzero(effects > NOISE * size) == np.count_nonzero(w):
         return candidate
-    reach = NOISE * size / loss.column_scales
+    reach = NOISE * size / problem.column_scales
     snapped = w.copy()
     if effects.max() <= NOISE * size:
         snapped[: loss.width] = 0

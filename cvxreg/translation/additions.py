@@ -1,5 +1,6 @@
 """The user's own terms and constraints, read into a plain problem, and the answer written back."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,14 +9,20 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Array
+from cvxreg.arrays import Array, dense
+from cvxreg.formulation.functions import Linear
 from cvxreg.formulation.problem import Candidate, Problem
 from cvxreg.formulation.term import Term
+from cvxreg.formulation.units import idle_scales
 from cvxreg.spaces.base import Space
-from cvxreg.translation.checks import has_attributes, require_values
+from cvxreg.translation.affine import is_readable, read_affine
+from cvxreg.translation.atoms import LINEAR_ATTRIBUTES, attributes, declared_constraints
+from cvxreg.translation.checks import require_values
 from cvxreg.translation.conic import ConicPart
 from cvxreg.translation.linear import LinearConstraints, is_linear
 from cvxreg.translation.recognise import read, summands
+from cvxreg.translation.values import is_evaluable
+from cvxreg.translation.written import Written
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,33 +43,49 @@ class Translation:
     """`problem` is the builder's problem with the additions, at their Parameters' values."""
 
     def __init__(self, base: Problem, w: cp.Variable, additions: Additions) -> None:
-        self.problem, self._additions, self._w = base, additions, w
+        self.problem, self._base = base, base
         self._linear: LinearConstraints | None = None
         self._conic: ConicPart | None = None
-        if has_attributes(w):
-            additions = replace(additions, constraints=(*additions.constraints, *w.domain))
-        if not additions.items:
+        if not additions.items and not attributes(w):
             return
-        require_values(additions.items)
-        terms, constant, self._opaque_terms = _read_terms(additions.terms, w)
-        linear = [c for c in additions.constraints if is_linear(c, w)]
-        self._opaque = [c for c in additions.constraints if not is_linear(c, w)]
+        require_values([w, *additions.items])
+        costs = _Costs(additions.terms, w)
+        # A constraint that was added twice is still one constraint, with one dual value.
+        unique = {id(c): c for c in (*additions.constraints, *declared_constraints(w))}
+        constraints = [*unique.values(), *costs.domain]
+        linear = [c for c in constraints if is_linear(c, w)]
+        self._opaque = [c for c in constraints if not is_linear(c, w)]
+        self._others = [v for v in additions.variables if v is not w]
 
-        extras = [*base.extras, *terms]
-        self._linear_start = 2 + len(extras)
-        if linear:
-            self._linear = LinearConstraints(linear, w)
-            extras += self._linear.terms
-        self._conic_start = 2 + len(extras)
-        if self._opaque_terms or self._opaque:
-            self._conic = ConicPart(self._opaque_terms, self._opaque, w)
-            extras += self._conic.terms
-            constant += self._conic.constant
-        if base.space is not None:
-            own = len(base.extras)
-            extras[own:] = [_on_coefficients(term, base.space) for term in extras[own:]]
-        conic = self._conic is not None
-        self.problem = replace(base, extras=tuple(extras), constant=constant, conic=conic)
+        self._linear = LinearConstraints(linear, w) if linear else None
+        terms = self._placed([*costs.terms, *(self._linear.terms if self._linear else ())])
+        self._linear_start = len(base.terms) + len(costs.terms)
+        self._conic_start = len(base.terms) + len(terms)
+        sources = [Written(terms, False, -math.inf, [w], costs.known, costs.offset, linear)]
+        constant = costs.constant + costs.offset
+        if costs.opaque or self._opaque or self._others or attributes(w) - LINEAR_ATTRIBUTES:
+            products = [factor * cp.sum(body) for factor, body in costs.opaque]
+            self._conic = conic = ConicPart(products, self._opaque, [w, *self._others])
+            floor = -conic.constant if all(p.is_nonneg() for p in products) else -math.inf
+            self._written = Written(
+                self._placed(conic.terms),
+                True,
+                floor,
+                [w, *self._others],
+                costs.opaque,
+                conic.constant,
+                self._opaque,
+            )
+            terms, constant = terms + self._written.terms, constant + conic.constant
+            sources += [self._written] * all(map(is_evaluable, [*products, *self._opaque]))
+        problem = replace(
+            base,
+            extras=base.extras + terms,
+            constant=constant,
+            conic=self._conic is not None,
+            sources=(*base.sources, *sources),
+        )
+        self.problem = problem if base.space else replace(problem, scales=idle_scales(problem))
 
     def answer(
         self, candidate: Candidate
@@ -73,13 +96,15 @@ class Translation:
         if self._linear is not None:
             duals += self._linear.multipliers(candidate.duals[self._linear_start :])
         if self._conic is not None:
-            problem = self.problem
-            variables = np.append(problem.shown(candidate.w), candidate.w[problem.loss.width :])
-            primal, dual = self._conic.answer(variables, candidate.duals[self._conic_start :])
-            extra = [v for v in self._additions.variables if v is not self._w]
-            values = {v: np.asarray(primal.get(v.id, np.zeros(v.shape))) for v in extra}
+            primal = self._written.values(self.problem.shown_variables(candidate.w))
+            values = {v: np.array(primal[v.id]) for v in self._others}
+            dual = self._conic.multipliers(candidate.duals[self._conic_start :])
             duals += [(c, dual[c.id]) for c in self._opaque if c.id in dual]
         return values, duals
+
+    def _placed(self, terms: Sequence[Term]) -> tuple[Term, ...]:
+        space = self._base.space
+        return tuple(term if space is None else _on_coefficients(term, space) for term in terms)
 
 
 def _on_coefficients(term: Term, space: Space) -> Term:
@@ -93,18 +118,35 @@ def _on_coefficients(term: Term, space: Space) -> Term:
     )
 
 
-def _read_terms(
-    expressions: Sequence[cp.Expression], w: cp.Variable
-) -> tuple[list[Term], float, list[cp.Expression]]:
-    """The recognised terms, the sum of the constants, and what is left."""
-    terms, constant, opaque = [], 0.0, []
-    for expression in expressions:
-        for scalar, part in summands(expression):
-            factor = float(scalar.value)
-            if not part.variables():
-                constant += factor * np.asarray(part.value).item()
-            elif (reading := read(part, factor)) and (term := reading.term(w)):
-                terms.append(term)
+class _Costs:
+    """The summands of the added terms, sorted into the `known` and the `opaque`.
+
+    The known ones are `terms` plus `offset`. `constant` is the sum of those with no Variable.
+    """
+
+    def __init__(self, expressions: Sequence[cp.Expression], w: cp.Variable) -> None:
+        self.terms: list[Term] = []
+        self.known: list[tuple[float, cp.Expression]] = []
+        self.opaque: list[tuple[float, cp.Expression]] = []
+        self.domain: list[cp.Constraint] = []
+        self.constant = self.offset = 0.0
+        # Linear summands become one term with no constant: what cancels must not loosen a tolerance.
+        slopes = np.zeros(w.size)
+        for scalar, body in (pair for expression in expressions for pair in summands(expression)):
+            factor = dense(scalar.value).item()
+            if not body.variables():
+                self.constant += factor * dense(body.value).item()
+            elif factor == 0:
+                self.domain += body.domain
+            elif is_readable(body) and all(v is w for v in body.variables()):
+                image = read_affine(body)
+                slopes += factor * dense(image.blocks[w.id]).ravel()
+                self.offset += factor * image.constant.item()
+                self.known.append((factor, body))
+            elif (reading := read(body, factor)) and (term := reading.term(w)):
+                self.terms.append(term)
+                self.known.append((factor, body))
             else:
-                opaque.append(factor * cp.sum(part))
-    return terms, constant, opaque
+                self.opaque.append((factor, body))
+        if slopes.any():
+            self.terms.append(Term(Linear(np.ones(1)), sparse.csr_array(slopes[None])))

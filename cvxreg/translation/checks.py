@@ -8,14 +8,10 @@ import cvxpy as cp
 import numpy as np
 
 from cvxreg import inputs
+from cvxreg.arrays import dense
 from cvxreg.errors import InputError
 from cvxreg.translation import internals as atoms
 from cvxreg.translation.named import Coefficients
-
-
-def has_attributes(variable: cp.Variable) -> bool:
-    """Whether it was declared nonneg, bounded or the like."""
-    return any(value is not None and value is not False for value in variable.attributes.values())
 
 
 def describe(item: Any) -> str:
@@ -95,6 +91,7 @@ def _check_parts(item: Any, w: cp.Variable) -> None:
 def _require_numbers(name: str, leaf: cp.Expression, item: Any) -> None:
     values = leaf.value if hasattr(leaf.value, "nnz") else np.atleast_1d(leaf.value)
     if isinstance(item, atoms.Inequality) and any(leaf is side for side in item.args):
+        values = dense(values)
         # An infinite limit on the open side of an inequality only says that there is no limit.
         values = np.where(values == (np.inf if leaf is item.args[1] else -np.inf), 0.0, values)
     try:

@@ -8,36 +8,48 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Array, square_root
+from cvxreg.arrays import Array, Sparse, dense, scale_rows, square_root
+from cvxreg.errors import InputError
 from cvxreg.formulation.functions import Function, Interval, Linear, Squares, cones
 from cvxreg.formulation.term import Term
 from cvxreg.translation import internals
-from cvxreg.translation.checks import has_attributes
+from cvxreg.translation.atoms import attributes, kind
+from cvxreg.translation.quadratic import signed_root
 
 
 class ConicPart:
-    """`terms` read w and, after it, the cone program's own variables."""
+    """`terms` read the `variables`, in that order, and then the cone program's own."""
 
     def __init__(
-        self, terms: Sequence[cp.Expression], constraints: Sequence[cp.Constraint], w: cp.Variable
+        self,
+        costs: Sequence[cp.Expression],
+        constraints: Sequence[cp.Constraint],
+        variables: Sequence[cp.Variable],
     ) -> None:
         # CVXPY replaces a variable that has attributes, so a plain twin marks its columns.
-        plain = cp.Variable(w.shape) if has_attributes(w) else w
-        ties = [] if plain is w else [plain == w]
-        # A row that always holds keeps w in the program, and SCS's format needs one row at least.
-        ties.append(0 * cp.sum(plain) <= 1)
-        objective = cp.Minimize(sum(terms, cp.Constant(0.0)))
-        self._program = program = internals.ConeProgram(
-            cp.Problem(objective, [*constraints, *ties])
+        twins = [cp.Variable(v.shape) if attributes(v) else v for v in variables]
+        ties = [twin == v for twin, v in zip(twins, variables, strict=True) if twin is not v]
+        # A row that always holds keeps each in the program, and SCS's format needs one at least.
+        ties.append(sum(0 * cp.sum(twin) for twin in twins) <= 1)
+        objective = sum((_exact(cost, ties) for cost in costs), cp.Constant(0.0))
+        constraints = [_exact(constraint, ties) for constraint in constraints]
+        try:
+            program = internals.ConeProgram(cp.Problem(cp.Minimize(objective), constraints + ties))
+        except (cp.DCPError, cp.SolverError) as error:
+            reason = str(error).strip().partition("\n")[0]
+            raise InputError(
+                f"CVXPY cannot write the problem as a cone program: {reason}"
+            ) from None
+        self._program, self.constant = program, program.constant
+        own = np.concatenate(
+            [internals.first_column(program.data, twin) + np.arange(twin.size) for twin in twins]
         )
-        self.constant = program.constant
-        own = internals.first_column(program.data, plain) + np.arange(w.size)
         self._order = np.concatenate([own, np.setdiff1d(np.arange(len(program.c)), own)])
 
         matrix = sparse.csr_array(-program.A[:, self._order])
-        blocks = [block for block in _cones(program.dims) if len(block[1])]
-        self._rows = [rows for _, rows in blocks]
-        self.terms = [Term(cone, matrix[rows], -program.b[rows]) for cone, rows in blocks]
+        matrix.eliminate_zeros()
+        self._blocks = [block for block in _cones(program.dims, matrix) if len(block[1])]
+        self.terms = [_term(cone, matrix[rows], -program.b[rows]) for cone, rows in self._blocks]
         if program.P is not None and program.P.count_nonzero():
             root = square_root(program.P / 2)[:, self._order]
             self.terms.append(Term(Squares(np.ones(root.shape[0])), root))
@@ -46,32 +58,76 @@ class ConicPart:
                 Term(Linear(np.ones(1)), sparse.csr_array(program.c[None, self._order]))
             )
 
-    def answer(self, w: Array, duals: Sequence[Array]) -> tuple[dict[int, Any], dict[int, Any]]:
-        """The values of the user's variables and the duals of the constraints, by their ids."""
-        x, y = np.zeros(len(self._order)), np.zeros(len(self._program.b))
-        x[self._order[: len(w)]] = w
-        for rows, dual in zip(self._rows, duals, strict=False):
-            y[rows] = -dual
-        return self._program.invert(x, y)
+    def multipliers(self, duals: Sequence[Array]) -> dict[int, Any]:
+        """The dual values of the constraints, by their ids, from the duals of `terms`."""
+        y = np.zeros(len(self._program.b))
+        for (cone, rows), dual in zip(self._blocks, duals, strict=False):
+            y[rows] = -(cone.turned(dual) if isinstance(cone, cones.RotatedCone) else dual)
+        return self._program.invert(np.zeros(len(self._order)), y)[1]
 
 
-def _cones(dims: Any) -> list[tuple[Function, Array]]:
+def _exact(node: Any, ties: list[cp.Constraint]) -> Any:
+    """The same expression or constraint, spelled so that its cone program is that of its value."""
+    if not isinstance(node, internals.Atom | cp.Constraint) or isinstance(node, internals.IMPLICIT):
+        return node
+    if not node.variables():
+        return node
+    parts = [_exact(part, ties) for part in node.args]
+    if isinstance(node, cp.Constraint):
+        parts = [part if part.variables() else cp.Constant(dense(part.value)) for part in parts]
+    if kind(node) is internals.QuadForm:
+        sign, root = signed_root(node)
+        return sign * cp.sum_squares(root @ parts[0])
+    if kind(node) is internals.PowerApprox and node.approx_error > 0:
+        return internals.Power(parts[0], node.p.value)
+    is_mean = isinstance(node, internals.GeoMeanApprox)
+    if is_mean or (kind(node) is internals.PowerApprox and node.p.value not in (0, 1, 2, 4)):
+        # CVXPY adds 1 to these arguments, which would round away a constant in other units.
+        if parts[0].is_affine() and parts[0].args:
+            ties.append((name := cp.Variable(parts[0].shape)) == parts[0])
+            parts[0] = name
+    is_same = all(new is old for new, old in zip(parts, node.args, strict=True))
+    return node if is_same else node.copy(parts)
+
+
+def _term(cone: Function, matrix: Sparse, offset: Array) -> Term:
+    if isinstance(cone, cones.RotatedCone):
+        matrix, offset = scale_rows(cone.turn_scales, cone.turn @ matrix), cone.turned(offset)
+        matrix.eliminate_zeros()
+    return Term(cone, matrix, offset)
+
+
+def _cones(dims: Any, matrix: Sparse) -> list[tuple[Function, Array]]:
     """Each function with the rows that it takes; cones of one kind and size share a function."""
     flat = dims.zero + dims.nonneg
     upper = np.repeat([0.0, math.inf], [dims.zero, dims.nonneg])
     found: list[tuple[Function, Array]] = [
         (Interval(np.ones(flat), np.zeros(flat), upper), np.arange(flat))
     ]
-    start = flat
-    for kind, sizes in (
-        (cones.SecondOrderCone, dims.soc),
-        (cones.SemidefiniteCone, [side * (side + 1) // 2 for side in dims.psd]),
-        (cones.ExponentialCone, [3] * dims.exp),
-    ):
-        size_of_row = np.repeat(sizes, sizes)
-        for size in sorted(set(sizes)):
-            rows = start + np.flatnonzero(size_of_row == size)
-            found.append((kind(np.ones(len(rows)), size), rows))
-        start += len(size_of_row)
-    rows = start + np.arange(3 * len(dims.p3d))
+    kinds = [
+        *(
+            cones.RotatedCone if r else cones.SecondOrderCone
+            for r in _rotated(matrix[flat:], dims.soc)
+        ),
+        *[cones.SemidefiniteCone] * len(dims.psd),
+        *[cones.ExponentialCone] * dims.exp,
+    ]
+    sizes = [*dims.soc, *(side * (side + 1) // 2 for side in dims.psd), *[3] * dims.exp]
+    starts: dict[tuple[type[cones.Cone], int], list[int]] = {}
+    for cone, size in zip(kinds, sizes, strict=True):
+        starts.setdefault((cone, size), []).append(flat)
+        flat += size
+    for (cone, size), firsts in starts.items():
+        rows = np.add.outer(firsts, np.arange(size)).ravel()
+        found.append((cone(np.ones(len(rows)), size), rows))
+    rows = flat + np.arange(3 * len(dims.p3d))
     return [*found, (cones.PowerCone(np.ones(len(rows)), 3, np.array(dims.p3d)), rows)]
+
+
+def _rotated(matrix: Sparse, sizes: Sequence[int]) -> Array:
+    """Which second-order cones begin with the rows a + b and a − b."""
+    lengths = np.array(sizes, dtype=int)
+    firsts = np.cumsum(lengths) - lengths
+    heights, seconds = abs(matrix[firsts]), abs(matrix[firsts + (lengths > 2)])
+    is_alike = abs(heights - seconds).sum(axis=1) == 0
+    return np.asarray((lengths > 2) & is_alike & (np.diff(heights.indptr) > 0))

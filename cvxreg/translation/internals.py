@@ -1,26 +1,59 @@
 """Every use of CVXPY beyond its public names. tests/test_cvxpy_contract.py pins each one."""
 
+import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.affine import wraps
 from cvxpy.atoms.affine.add_expr import AddExpression
 from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
 from cvxpy.atoms.affine.broadcast_to import broadcast_to
+from cvxpy.atoms.affine.concatenate import Concatenate
+from cvxpy.atoms.affine.diag import diag_mat, diag_vec
+from cvxpy.atoms.affine.hstack import Hstack
+from cvxpy.atoms.affine.index import index, special_index
+from cvxpy.atoms.affine.promote import Promote
 from cvxpy.atoms.affine.sum import Sum
+from cvxpy.atoms.affine.trace import Trace
 from cvxpy.atoms.affine.unary_operators import NegExpression
+from cvxpy.atoms.affine.vstack import Vstack
+from cvxpy.atoms.atom import Atom
 from cvxpy.atoms.elementwise.elementwise import Elementwise
-from cvxpy.atoms.elementwise.power import Power
-from cvxpy.atoms.pnorm import Pnorm
+from cvxpy.atoms.elementwise.power import Power, PowerApprox
+from cvxpy.atoms.geo_mean import GeoMeanApprox
+from cvxpy.atoms.perspective import PerspectiveAtom
+from cvxpy.atoms.pnorm import Pnorm, PnormApprox
 from cvxpy.atoms.quad_form import QuadForm
+from cvxpy.atoms.suppfunc import SuppFuncAtom
 from cvxpy.constraints import Equality, Inequality
+from cvxpy.problems.problem import SolverStats
 from cvxpy.reductions.solution import Solution
 from cvxpy.reductions.solvers.conic_solvers.scs_conif import SCS
+from cvxpy.transforms.indicator import indicator
 
 from cvxreg.arrays import Array
+from cvxreg.work import Stats
 
 __all__ = [
     "ENTRYWISE",
+    "IMPLICIT",
+    "WRAPS",
+    "Atom",
+    "Concatenate",
+    "GeoMeanApprox",
+    "Hstack",
+    "PnormApprox",
+    "PowerApprox",
+    "Promote",
+    "Trace",
+    "Vstack",
+    "diag_mat",
+    "diag_vec",
+    "index",
+    "indicator",
+    "special_index",
     "AddExpression",
     "ConeProgram",
     "DivExpression",
@@ -41,6 +74,18 @@ __all__ = [
 
 # The nodes whose arguments are broadcast against one another.
 ENTRYWISE = (AddExpression, DivExpression, Elementwise, Equality, Inequality, cp.multiply)
+# The atoms that hold a problem or a function of their own, beside their arguments.
+IMPLICIT = (PerspectiveAtom, SuppFuncAtom)
+# The atoms that assert a property, and leave the value as it is.
+WRAPS = (
+    wraps.hermitian_wrap,
+    wraps.nonneg_wrap,
+    wraps.nonpos_wrap,
+    wraps.nsd_wrap,
+    wraps.psd_wrap,
+    wraps.skew_symmetric_wrap,
+    wraps.symmetric_wrap,
+)
 
 
 class ConeProgram:
@@ -81,7 +126,16 @@ def write_dual(constraint: cp.Constraint, value: Any) -> None:
     constraint.save_dual_value(value)
 
 
-def mark_solved(problem: cp.Problem, status: str, value: float) -> None:
-    """Set the status and the value of a problem whose variables and duals are already written."""
-    values = {variable.id: variable.value for variable in problem.variables()}
-    problem.unpack(Solution(status, value, values, {}, {}))
+def mark_solved(
+    problem: cp.Problem, status: str, value: float, values: Mapping[Any, Array], stats: Stats
+) -> None:
+    """Leave the problem as a solver does. The duals of a solution are already written."""
+    primal = {variable.id: np.array(value) for variable, value in values.items()}
+    dual = {c.id: c.dual_value for c in problem.constraints} if status == cp.OPTIMAL else {}
+    solution = Solution(status, value, primal, {}, {})
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+        problem.unpack(solution)
+    # CVXPY evaluates the objective again, and gets NaN for 0·log(0).
+    solution.opt_val = problem._value = problem.value if np.isfinite(problem.value) else value
+    solution.dual_vars = dual
+    problem._solver_stats = SolverStats("cvxreg", stats.seconds, None, stats.iterations, stats)

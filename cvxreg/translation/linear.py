@@ -10,7 +10,7 @@ from cvxreg.arrays import Array, reciprocal
 from cvxreg.formulation.functions import Interval
 from cvxreg.formulation.term import Term
 from cvxreg.translation import internals as atoms
-from cvxreg.translation.affine import read_affine
+from cvxreg.translation.affine import is_readable, read_affine
 
 # The limits that each kind of constraint puts on its expression.
 _LIMITS = {
@@ -24,7 +24,7 @@ _LIMITS = {
 def is_linear(constraint: cp.Constraint, w: cp.Variable) -> bool:
     return (
         type(constraint) in _LIMITS
-        and constraint.expr.is_affine()
+        and is_readable(constraint.expr)
         and all(variable is w for variable in constraint.variables())
     )
 

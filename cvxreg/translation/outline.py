@@ -6,16 +6,20 @@ from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
+from scipy import sparse
 
 from cvxreg.arrays import Array, dense
 from cvxreg.errors import InputError
 from cvxreg.formulation.functions import Absolute, Squares
 from cvxreg.formulation.problem import Form, Level, Problem
 from cvxreg.formulation.term import Term
+from cvxreg.formulation.units import idle_scales
 from cvxreg.translation import checks, internals
 from cvxreg.translation.additions import Additions
 from cvxreg.translation.affine import Affine
-from cvxreg.translation.recognise import Reading, read, summands
+from cvxreg.translation.atoms import attributes
+from cvxreg.translation.recognise import Reading, is_norm2, read, summands
+from cvxreg.translation.written import Written
 
 
 class _Piece(NamedTuple):
@@ -69,17 +73,42 @@ class Outline:
             loss = nothing if self._loss is None else self._read_loss(self._loss)
             penalty = self._penalty and self._read_penalty(self._penalty)
             assert loss is not None
-            self._cached = values, Problem(loss, penalty or Term(Squares(np.zeros(self.w.size))))
-        base, level = self._cached[1], self._level()
+            sources = tuple(
+                Written(
+                    (term,),
+                    False,
+                    0.0,
+                    [self.w],
+                    [(1.0, _squared(piece))],
+                    intercept=self.intercept,
+                )
+                for piece, term in ((self._loss, loss), (self._penalty, penalty))
+                if piece is not None and term is not None
+            )
+            penalty = penalty or Term(Squares(np.zeros(self.w.size)))
+            problem = Problem(loss, penalty, sources=sources)
+            self._cached = values, replace(problem, scales=idle_scales(problem))
+        base, level = self._cached[1], self.level()
         if base.level != level:
             base = replace(base, level=level)
             self._cached = self._cached[0], base
         return base
 
+    @property
+    def unit(self) -> float:
+        """The user's objective over ours."""
+        return _number(self._unit)
+
+    def has_data(self) -> bool:
+        """Whether the rows of the loss are surely the observations."""
+        loss = self.read().loss
+        is_doubtful = any(self._could_be_data(piece, loss) for piece in self._rivals)
+        return loss.offset is not None and not is_doubtful
+
     def rescale_duals(self, lam: float, w: Array, intercept: float) -> None:
         """Bring the duals that a solve wrote to the user's scaling, and add that of the level."""
-        unit, level = _number(self._unit), self._level()
-        for constraint in self.additions.constraints:
+        unit, level = self.unit, self.level()
+        for constraint in {id(c): c for c in self.additions.constraints}.values():
             for dual in constraint.dual_variables:
                 if dual.value is not None:
                     internals.write_value(dual, unit * dual.value)
@@ -89,7 +118,7 @@ class Outline:
             problem = self.read()
             slack = problem.values(w, intercept)[level.bounded] < level.bound * (1 - 1e-6)
             multiplier = 0.0 if slack else unit * level.multiplier(lam) / _number(piece.factor)
-            if _is_norm2(piece.body):
+            if is_norm2(piece.body):
                 multiplier *= 2 * math.sqrt(level.bound) or 1.0
             internals.write_dual(piece.constraint, np.full(piece.constraint.shape, multiplier))
 
@@ -120,9 +149,11 @@ class Outline:
         leading = self._penalty if self._form == "residual" else self._loss
         self._unit = cp.Constant(1.0) if leading is None else leading.factor
         others = [] if self._loss is None else self._loss.body.variables()
+        self._rivals = [piece for piece in terms if piece is not self._loss]
         self.intercept = next((v for v in others if v is not self.w), None)
 
-    def _level(self) -> Level:
+    def level(self) -> Level:
+        checks.require_values([self._source])
         if self._penalty is None:
             return Level("lam", 0.0)
         if not _number(self._unit) > 0:
@@ -133,15 +164,23 @@ class Outline:
         assert piece is not None
         if (bound := _number(piece.bound)) < 0:
             raise InputError(f"{checks.describe(piece.constraint)} has a negative bound.")
-        squared = bound**2 if _is_norm2(piece.body) else bound
+        squared = bound**2 if is_norm2(piece.body) else bound
         return Level(self._form, math.sqrt(squared) if self._form == "residual" else squared)
 
     def _reading(self, piece: _Piece) -> Reading | None:
-        if not piece.body.is_convex():
-            return None
-        # A bound on a 2-norm is a bound on its square.
-        squares = piece.constraint is not None and _is_norm2(piece.body)
-        return read(cp.sum_squares(piece.body.args[0]) if squares else piece.body, 1.0)
+        is_cost = piece.body.variables() and piece.body.is_convex()
+        return read(_squared(piece), 1.0) if is_cost else None
+
+    def _could_be_data(self, piece: _Piece, loss: Term) -> bool:
+        """Whether it holds as many numbers as the loss, and is no plain penalty."""
+        if piece.body.is_affine():
+            return False
+        least = _entries(loss.explicit)
+        if (term := self._read_penalty(piece)) is not None:
+            is_full = 2 * _entries(term.explicit) > term.rows * term.width
+            return term.offset is not None and is_full and _entries(term.explicit) >= least
+        leaves = (*piece.body.constants(), *piece.body.parameters())
+        return any(_entries(leaf.value) >= max(least, 2) for leaf in leaves)
 
     def _read_penalty(self, piece: _Piece) -> Term | None:
         reading = self._reading(piece)
@@ -177,7 +216,7 @@ class Outline:
 
     def _is_free_scalar(self, variable: cp.Variable) -> bool:
         uses = sum(any(v is variable for v in item.variables()) for item in self._others)
-        return variable.size == 1 and uses == 1 and not checks.has_attributes(variable)
+        return variable.size == 1 and uses == 1 and not attributes(variable)
 
 
 def _coefficients(problem: cp.Problem, variable: cp.Variable | None) -> cp.Variable:
@@ -206,8 +245,14 @@ def _as_bound(constraint: cp.Constraint) -> _Piece | None:
     return _Piece(factor, body, constraint) if math.isfinite(_number(right)) else None
 
 
-def _is_norm2(expression: cp.Expression) -> bool:
-    return isinstance(expression, internals.Pnorm) and expression.p == 2 and expression.size == 1
+def _squared(piece: _Piece) -> cp.Expression:
+    """A bound on a 2-norm is a bound on its square."""
+    is_root = piece.constraint is not None and is_norm2(piece.body)
+    return cp.square(piece.body) if is_root else piece.body
+
+
+def _entries(data: Any) -> int:
+    return int(data.count_nonzero() if sparse.issparse(data) else np.count_nonzero(data))
 
 
 def _likeness(term: Term) -> tuple[bool, bool, bool, int]:

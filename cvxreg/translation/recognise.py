@@ -1,4 +1,4 @@
-"""Sums of squares, L1 norms and linear terms, in their usual CVXPY spellings.
+"""Sums of squares and L1 norms, in their usual CVXPY spellings.
 
 Whatever does not match with certainty is left alone.
 """
@@ -10,11 +10,13 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Array, square_root
-from cvxreg.formulation.functions import Absolute, Function, Linear, Squares
+from cvxreg.arrays import Array, dense
+from cvxreg.formulation.functions import Absolute, Function, Squares
 from cvxreg.formulation.term import Term
 from cvxreg.translation import internals as atoms
-from cvxreg.translation.affine import Affine, constant_entries, read_affine
+from cvxreg.translation.affine import Affine, constant_entries, is_readable, read_affine
+from cvxreg.translation.atoms import kind
+from cvxreg.translation.quadratic import signed_root
 
 
 class Reading(NamedTuple):
@@ -37,7 +39,7 @@ class Reading(NamedTuple):
             is_diagonal = (
                 matrix.shape == (w.size, w.size) and matrix.nnz == w.size and diagonal.all()
             )
-            if is_diagonal and not isinstance(function, Linear):
+            if is_diagonal:
                 function = function.rescaled(abs(diagonal), 1)
                 matrix = None
                 offset = offset / diagonal
@@ -46,13 +48,13 @@ class Reading(NamedTuple):
 
 def summands(expression: cp.Expression) -> Iterator[tuple[cp.Expression, cp.Expression]]:
     """A scalar expression as a sum of products: a factor without variables, and a body."""
-    parts = expression.args
-    if expression.is_affine() or any(part.size > 1 for part in parts):
+    parts, atom = expression.args, kind(expression)
+    if is_readable(expression) or atom is None or any(part.size > 1 for part in parts):
         yield cp.Constant(1.0), expression
-    elif isinstance(expression, atoms.AddExpression):
+    elif atom is atoms.AddExpression:
         for part in parts:
             yield from summands(part)
-    elif isinstance(expression, atoms.NegExpression):
+    elif atom is atoms.NegExpression:
         yield from ((-factor, body) for factor, body in summands(parts[0]))
     elif (scaled := _split_factor(expression)) is not None:
         yield from ((cp.sum(scaled[0]) * factor, body) for factor, body in summands(scaled[1]))
@@ -62,37 +64,39 @@ def summands(expression: cp.Expression) -> Iterator[tuple[cp.Expression, cp.Expr
 
 def read(expression: cp.Expression, factor: float) -> Reading | None:
     """The reading of factor × expression, or None."""
-    if expression.is_affine():
-        return Reading(Linear(np.ones(1)), read_affine(expression).times(np.array([factor])))
-    if isinstance(expression, atoms.QuadForm) and expression.args[0].is_affine():
-        image = read_affine(expression.args[0])
-        root = square_root(factor * expression.args[1].value)
-        blocks = {key: root @ block for key, block in image.blocks.items()}
-        return Reading(Squares(np.ones(root.shape[0])), Affine(blocks, root @ image.constant))
+    if kind(expression) is atoms.QuadForm and is_readable(expression.args[0]):
+        sign, root = signed_root(expression)
+        if sign * factor < 0:
+            return None
+        squares = Squares(np.full(root.shape[0], abs(factor)))
+        return Reading(squares, read_affine(expression.args[0]).mapped(root))
     match = _match(expression, np.array([factor]))
     if match is None:
         return None
-    kind, weights, inner = match
-    if not inner.is_affine() or weights.min() < 0:
+    function, weights, inner = match
+    if not is_readable(inner) or weights.min() < 0:
         return None
-    return Reading(kind(np.broadcast_to(weights, inner.size).copy()), read_affine(inner))
+    return Reading(function(np.broadcast_to(weights, inner.size).copy()), read_affine(inner))
+
+
+def is_norm2(expression: cp.Expression) -> bool:
+    is_norm = kind(expression) in (atoms.Pnorm, atoms.PnormApprox)
+    return is_norm and expression.p == 2 and expression.size == 1
 
 
 def _match(
     expression: cp.Expression, weights: Array
 ) -> tuple[type[Squares] | type[Absolute], Array, cp.Expression] | None:
     """Match Σ weights·expression, summed over its entries, as a function of an inner one."""
-    parts, scalar = expression.args, expression.size == 1
-    if isinstance(expression, cp.abs) or (scalar and isinstance(expression, cp.norm1)):
+    parts, atom, scalar = expression.args, kind(expression), expression.size == 1
+    if atom is cp.abs or (scalar and atom is cp.norm1):
         return Absolute, weights, parts[0]
-    if isinstance(expression, atoms.Power) and expression.p.value == 2:
-        base = parts[0]
-        if scalar and isinstance(base, atoms.Pnorm) and base.p == 2:
-            base = base.args[0]
-        return Squares, weights, base
-    if scalar and isinstance(expression, cp.quad_over_lin) and not parts[1].variables():
-        return (Squares, weights / parts[1].value, parts[0]) if parts[1].value > 0 else None
-    if scalar and isinstance(expression, atoms.Sum):
+    if atom in (atoms.Power, atoms.PowerApprox) and expression.p.value == 2:
+        return Squares, weights, parts[0].args[0] if is_norm2(parts[0]) else parts[0]
+    if scalar and atom is cp.quad_over_lin and not parts[1].variables():
+        divisor = dense(parts[1].value).item()
+        return (Squares, weights / divisor, parts[0]) if divisor > 0 else None
+    if scalar and atom is atoms.Sum:
         return _match(parts[0], weights)
     if (scaled := _split_factor(expression)) is not None:
         return _match(scaled[1], weights * constant_entries(scaled[0], scaled[1].shape))
@@ -101,9 +105,11 @@ def _match(
 
 def _split_factor(expression: cp.Expression) -> tuple[cp.Expression, cp.Expression] | None:
     """Constants c and an expression e, if this is c·e or e/c entry by entry, or the sum c @ e."""
-    if not isinstance(expression, atoms.MulExpression | atoms.DivExpression):
+    if kind(expression) not in (atoms.MulExpression, cp.multiply, atoms.DivExpression):
         return None
     rest, data = expression.args
+    if not expression.variables():
+        return None
     if data.variables():
         if rest.variables() or isinstance(expression, atoms.DivExpression):
             return None

@@ -9,10 +9,11 @@ from scipy.optimize import brentq
 from cvxreg.arrays import EPS, Array
 from cvxreg.certificate import SOLVE_TOL, Certificate, certify
 from cvxreg.certificate.exact import certify_exactly
-from cvxreg.errors import InfeasibleError, UnboundedError
+from cvxreg.errors import InfeasibleError, NoMinimiserError, UnboundedError
 from cvxreg.formulation.functions import Absolute, Squares
 from cvxreg.formulation.problem import Candidate, Level, Problem
 from cvxreg.formulation.term import Term
+from cvxreg.formulation.units import fit_size
 from cvxreg.solvers import route
 
 
@@ -20,7 +21,7 @@ def reference(problem: Problem, tol: float) -> Candidate:
     """Our best candidate, or one that proves nothing if there is none."""
     try:
         answer = route.best_answer(problem, min(tol, SOLVE_TOL))
-    except (InfeasibleError, UnboundedError):
+    except (InfeasibleError, NoMinimiserError, UnboundedError):
         answer = None
     if answer is not None:
         return answer.candidate
@@ -39,7 +40,9 @@ def verify(
     if intercept is None:
         intercept = best_intercept(problem.loss, w)
     if problem.width > len(w):
-        w = np.concatenate([w, _other_variables(problem, rival, w)])
+        # The user's own terms need no values for the cone program's variables.
+        is_settled = any(s.is_cone_program and s.reads_only_w for s in problem.live_sources)
+        w = np.append(w, rival.w[len(w) :] if is_settled else _other_variables(problem, rival, w))
     if exact:
         return certify_exactly(problem, rival, (w, intercept), tol)
     return certify(problem, rival, tol, (w, intercept))
@@ -68,8 +71,9 @@ def _other_variables(problem: Problem, rival: Candidate, w: Array) -> Array:
 
     A steep penalty holds w in place. Equalities would make an almost feasible w infeasible.
     """
-    size = max(np.abs(w).max(), np.abs(rival.w[: len(w)]).max()) or 1.0
-    reach = np.maximum(np.abs(w), 1e-3 * size)
+    scales = problem.column_scales
+    size = max((scales * np.abs(x[: len(w)])).max() for x in (w, rival.w)) or fit_size(problem)
+    reach = np.maximum(np.abs(w), 1e-3 * size / scales)
     points = (rival.w, np.concatenate([w, rival.w[len(w) :]]))
     cost = sum(abs(c) for z in points for c in problem.costs(problem.values(z, rival.intercept)))
     anchor = Term(Absolute(1e4 * (cost or 1.0) / reach), offset=w)
@@ -78,6 +82,13 @@ def _other_variables(problem: Problem, rival: Candidate, w: Array) -> Array:
         Squares(np.full(len(w), cost or 1.0)), sparse.diags_array(1 / reach).tocsr(), w / reach
     )
     tied = tuple(term for term in problem.extras if term.width > len(w))
-    return reference(Problem(scale, anchor, tied, Level("lam", 1.0), conic=True), SOLVE_TOL).w[
-        len(w) :
-    ]
+    held = Problem(
+        scale,
+        anchor,
+        tied,
+        Level("lam", 1.0),
+        conic=True,
+        space=problem.space,
+        sources=problem.sources,
+    )
+    return reference(held, SOLVE_TOL).w[len(w) :]

@@ -1,5 +1,6 @@
 """What the certificate, the polish and the CVXPY translation need of a convex function."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -10,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from cvxreg.arrays import EPS, Array, Sparse, reciprocal
+from cvxreg.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +52,21 @@ class Function(ABC):
     def rescaled(self, unit: Array, cost: float) -> "Function":
         """The function s ↦ h(unit·s)/cost."""
 
-    def recession(self) -> "Function":
-        """The slope far out along s: the limit of h(r·s)/r. A norm is its own."""
-        return self
+    @property
+    def lower_bound(self) -> float:
+        """A number that h is never below. A certificate assumes none that is not stated here."""
+        return -math.inf
+
+    def zero_set(self) -> "ConvexSet":
+        """The set on which h ≤ 0, which is what a level of t = 0 or residual = 0 asks for."""
+        raise InputError(
+            f"A level of 0 is not defined for {type(self).__name__}. Pass a positive level, or "
+            "give the class a zero_set method."
+        )
+
+    def falling_sides(self) -> Array | None:
+        """If h falls for ever towards a limit that it never reaches: the sign of s, row by row."""
+        return None
 
     def subset(self, rows: Array) -> "Function":
         """The function of these rows alone."""
@@ -85,16 +99,20 @@ class Function(ABC):
 
     def allowance(self, u: Array, noise: Array) -> float:
         """The gap that rounding alone can leave at an optimum."""
-        return self.value(4 * noise)
+        return abs(self.value(4 * noise) - self.value(0 * noise))
 
     def rounding(self, s: Array, noise: Array) -> float:
         """How far rounding can move the value."""
         value = self.value(s)
-        return abs(self.value(s + np.copysign(noise, s)) - value) + EPS * value
+        return abs(self.value(s + np.copysign(noise, s)) - value) + EPS * abs(value)
 
     def row_units(self, sizes: Array) -> Array:
         """The units for `rescaled` that come closest to the natural size of each row."""
         return sizes if self.separable else np.full(len(sizes), sizes.max())
+
+    def row_change(self, units: Array) -> Sparse:
+        """The matrix that takes s to the argument of `rescaled`. That of 1/units is its inverse."""
+        return sparse.diags_array(1 / units, format="csr")
 
     @cached_property
     def inverse_weights(self) -> Array:
@@ -115,6 +133,14 @@ class ConvexSet(Function):
     @abstractmethod
     def project(self, s: Array) -> Array:
         """The nearest point of the set."""
+
+    def recession(self) -> "ConvexSet":
+        """The directions in which a point can move for ever. A cone is its own."""
+        return self
+
+    @property
+    def lower_bound(self) -> float:
+        return 0.0
 
     def value(self, s: Array) -> float:
         return 0.0

@@ -43,7 +43,7 @@ class Cone(ConvexSet):
 
     def jacobian_root(self, x: Array, step: float) -> Sparse:
         """By central differences: Newton's method needs only a good derivative."""
-        spacing = 1e-6 * self.row_units(np.abs(x)) + 1e-30
+        spacing = 1e-6 * self.largest(np.abs(x)) + 1e-30
         columns = []
         for unit in np.eye(self.size):
             nudge = spacing * np.tile(unit, len(x) // self.size)
@@ -55,7 +55,16 @@ class Cone(ConvexSet):
         return sparse.bsr_array((roots, count[:-1], count)).tocsr()
 
     def row_units(self, sizes: Array) -> Array:
-        return np.repeat(sizes.reshape(-1, self.size).max(axis=1), self.size)
+        """A size of 0 is unknown. A block with too few known sizes gets units of 0."""
+        return self.block_units(sizes.reshape(-1, self.size)).ravel()
+
+    def block_units(self, sizes: Array) -> Array:
+        """Units near these sizes in which the cone is the same set."""
+        return self.largest(sizes.ravel()).reshape(sizes.shape)
+
+    def largest(self, values: Array) -> Array:
+        """For each row, the largest value in its block."""
+        return np.repeat(values.reshape(-1, self.size).max(axis=1), self.size)
 
     def rescaled(self, unit: Array, cost: float) -> Function:
         return self
@@ -96,6 +105,41 @@ class SecondOrderCone(Cone):
         return scale_rows(root, sparse.eye_array(len(x)) - outward - onto_ray(1)) + outward
 
 
+class RotatedCone(SecondOrderCone):
+    """‖s[2:]‖₂² ≤ 2·s[0]·s[1], with s[0] and s[1] non-negative.
+
+    A square is this cone. As a plain second-order cone it has the rows s[0] ± s[1], in which the
+    smaller of the two is lost if their units differ much.
+    """
+
+    @cached_property
+    def turn(self) -> Sparse:
+        """Takes s[0] and s[1] to their sum and their difference."""
+        corner = sparse.block_diag([np.array([[1, 1], [1, -1]]), sparse.eye_array(self.size - 2)])
+        return sparse.kron(sparse.eye_array(len(self.weights) // self.size), corner, "csr")
+
+    @cached_property
+    def turn_scales(self) -> Array:
+        """These factors on its rows make `turn` orthogonal, and its own inverse."""
+        return np.where(np.arange(len(self.weights)) % self.size < 2, math.sqrt(0.5), 1.0)
+
+    def turned(self, s: Array) -> Array:
+        return np.asarray(self.turn_scales * (self.turn @ s))
+
+    def constraints(self, s: cp.Expression) -> list[cp.Constraint]:
+        return super().constraints(scale_rows(self.turn_scales, self.turn) @ s)
+
+    def project(self, s: Array) -> Array:
+        return self.turned(super().project(self.turned(s)))
+
+    def jacobian_root(self, x: Array, step: float) -> Sparse:
+        return super().jacobian_root(self.turned(x), step) @ scale_rows(self.turn_scales, self.turn)
+
+    def block_units(self, sizes: Array) -> Array:
+        a, b, rest = _geometric_units(sizes[:, 0], sizes[:, 1], sizes[:, 2:].max(axis=1), 0.5)
+        return np.column_stack([a, b, np.repeat(rest[:, None], self.size - 2, axis=1)])
+
+
 class SemidefiniteCone(Cone):
     """A positive semidefinite matrix, as its triangle with off-diagonal entries times √2."""
 
@@ -121,12 +165,33 @@ class SemidefiniteCone(Cone):
         rows, columns = np.triu_indices(len(factor))
         return np.asarray(nearest[:, rows, columns])
 
+    def block_units(self, sizes: Array) -> Array:
+        matrices = sizes[:, self._layout[0]]
+        diagonals = np.diagonal(matrices, axis1=1, axis2=2)
+        # An unknown diagonal entry must be large enough for the entries beside it.
+        implied = (matrices**2 * reciprocal(diagonals)[:, None, :]).max(axis=2)
+        implied = np.where(implied > 0, implied, sizes.max(axis=1, keepdims=True))
+        roots = np.sqrt(np.where(diagonals > 0, diagonals, implied))
+        rows, columns = np.triu_indices(matrices.shape[1])
+        return np.asarray(roots[:, rows] * roots[:, columns])
+
 
 class ExponentialCone(Cone):
     """y·exp(x/y) ≤ z, for blocks (x, y, z)."""
 
     def constraints(self, s: cp.Expression) -> list[cp.Constraint]:
         return [cp.ExpCone(s[0::3], s[1::3], s[2::3])]
+
+    def block_units(self, sizes: Array) -> Array:
+        x, y, z = sizes.T
+        y = np.where(y > 0, y, np.where(x > 0, x, z))
+        return np.column_stack([y, y, np.where(z > 0, z, y)])
+
+    def row_change(self, units: Array) -> Sparse:
+        """z can have a unit of its own if x moves by the logarithm of the ratio."""
+        first, y, z = np.arange(0, len(units), 3), units[1::3], units[2::3]
+        shear = sparse.csr_array((np.log(y / z) / y, (first, first + 1)), (len(units),) * 2)
+        return super().row_change(units) + shear
 
     def project_blocks(self, blocks: Array) -> Array:
         # A point splits along the orthogonal rays (r, 1, eʳ) of the cone and (1, 1 − r, −e⁻ʳ)
@@ -162,6 +227,9 @@ class PowerCone(Cone):
     def constraints(self, s: cp.Expression) -> list[cp.Constraint]:
         return [cp.PowCone3D(s[0::3], s[1::3], s[2::3], self.exponents)]
 
+    def block_units(self, sizes: Array) -> Array:
+        return np.column_stack(_geometric_units(*sizes.T, self.exponents))
+
     def project_blocks(self, blocks: Array) -> Array:
         (x, y, z), a = blocks.T, self.exponents
 
@@ -175,6 +243,15 @@ class PowerCone(Cone):
 
         r = _bisect(excess, np.zeros_like(z), np.abs(z))
         return np.column_stack([*nearest_with(r), np.sign(z) * r])
+
+
+def _geometric_units(x: Array, y: Array, z: Array, a: Array | float) -> tuple[Array, Array, Array]:
+    """Units with xᵃ·y¹⁻ᵃ = z. Any two known sizes give the third."""
+    x = np.where(x > 0, x, y * (z * reciprocal(y)) ** (1 / a))
+    y = np.where(y > 0, y, x * (z * reciprocal(x)) ** (1 / (1 - a)))
+    mean = x**a * y ** (1 - a)
+    growth = np.maximum(z * reciprocal(mean), mean > 0)
+    return growth * x, growth * y, growth * mean
 
 
 def _upper_root(x: Array, push: Array) -> Array:

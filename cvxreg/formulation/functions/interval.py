@@ -10,6 +10,20 @@ from cvxreg.arrays import Array, Sparse
 from cvxreg.formulation.functions.base import ConvexSet, Function, diagonal_root
 
 
+class Definite(Function):
+    """A function that is 0 at s = 0, and positive wherever a row that counts is not 0."""
+
+    @property
+    def lower_bound(self) -> float:
+        return 0.0
+
+    def zero_set(self) -> ConvexSet:
+        return Interval.zero(self.weights)
+
+    def allowance(self, u: Array, noise: Array) -> float:
+        return self.value(4 * noise)
+
+
 @dataclass(frozen=True, eq=False)
 class Interval(ConvexSet):
     """lower ≤ s ≤ upper, with infinite limits where a side is open."""
@@ -22,6 +36,10 @@ class Interval(ConvexSet):
         """s = 0 on the rows that count."""
         limit = np.where(weights > 0, 0.0, np.inf)
         return cls(weights, -limit, limit)
+
+    def recession(self) -> "Interval":
+        lower, upper = (np.where(np.isinf(side), side, 0.0) for side in (self.lower, self.upper))
+        return Interval(self.weights, lower, upper)
 
     def constraints(self, s: cp.Expression) -> list[cp.Constraint]:
         fixed = self.lower == self.upper
@@ -46,10 +64,6 @@ class Interval(ConvexSet):
     def gap(self, s: Array, u: Array, noise: Array) -> float:
         pressed = np.where(u > 0, self.upper, np.where(u < 0, self.lower, s))
         return float(np.abs(u) @ np.abs(pressed - s))
-
-    def recession(self) -> Function:
-        lower, upper = (np.where(np.isinf(side), side, 0.0) for side in (self.lower, self.upper))
-        return Interval(self.weights, lower, upper)
 
     def dual_prox(self, x: Array, step: float) -> Array:
         return np.asarray(x - np.clip(x, step * self.lower, step * self.upper))

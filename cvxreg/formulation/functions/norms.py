@@ -1,5 +1,6 @@
 """Functions with a kink at 0: the L1 norm, its tilted form and the norm of groups."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,9 +10,10 @@ from scipy import sparse
 
 from cvxreg.arrays import Array, Sparse, reciprocal
 from cvxreg.formulation.functions.base import Function, diagonal_root
+from cvxreg.formulation.functions.interval import Definite
 
 
-class Absolute(Function):
+class Absolute(Definite):
     """Σ fᵢ |sᵢ|."""
 
     sparsifies = True
@@ -61,9 +63,13 @@ class Quantile(Absolute):
 
 
 class Linear(Absolute):
-    """Σ vᵢ sᵢ: equal slopes on both sides of 0. It is the one function with no lower bound."""
+    """Σ vᵢ sᵢ: equal slopes on both sides of 0."""
 
     sparsifies = False
+
+    @property
+    def lower_bound(self) -> float:
+        return -math.inf
 
     def value(self, s: Array) -> float:
         return float(self.weights @ s)
@@ -80,7 +86,32 @@ class Linear(Absolute):
 
 
 @dataclass(frozen=True, eq=False)
-class GroupNorm(Function):
+class Slopes(Absolute):
+    """Σ vᵢ max(lowerᵢ·sᵢ, upperᵢ·sᵢ), for any slopes with lower ≤ upper."""
+
+    lower: Array
+    upper: Array
+
+    sparsifies = False
+
+    @property
+    def lower_bound(self) -> float:
+        return 0.0 if (self.lower <= 0).all() and (self.upper >= 0).all() else -math.inf
+
+    def value(self, s: Array) -> float:
+        return float(self.weights @ np.maximum(self.lower * s, self.upper * s))
+
+    def expression(self, s: cp.Expression) -> cp.Expression:
+        lower, upper = self.dual_box
+        return lower @ s + (upper - lower) @ cp.pos(s)
+
+    @cached_property
+    def dual_box(self) -> tuple[Array, Array]:
+        return self.weights * self.lower, self.weights * self.upper
+
+
+@dataclass(frozen=True, eq=False)
+class GroupNorm(Definite):
     """Σ f_g ‖s_g‖₂. `groups` numbers each row's group from 0; each row has its group's weight."""
 
     groups: Array

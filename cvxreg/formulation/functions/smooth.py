@@ -10,12 +10,12 @@ import numpy as np
 from scipy.special import expit, kl_div
 
 from cvxreg.arrays import Array, Sparse
-from cvxreg.formulation.functions.base import Function, diagonal_root
-from cvxreg.formulation.functions.interval import Interval
-from cvxreg.formulation.functions.norms import Absolute, Quantile
+from cvxreg.errors import InfeasibleError
+from cvxreg.formulation.functions.base import ConvexSet, Function, diagonal_root
+from cvxreg.formulation.functions.interval import Definite
 
 
-class Squares(Function):
+class Squares(Definite):
     """Σ vᵢ sᵢ²."""
 
     def value(self, s: Array) -> float:
@@ -48,9 +48,6 @@ class Squares(Function):
     def rescaled(self, unit: Array, cost: float) -> Function:
         return Squares(self.weights * unit**2 / cost)
 
-    def recession(self) -> Function:
-        return Interval.zero(self.weights)
-
 
 class Smooth(Function):
     """A loss that Newton's method can replace by weighted squares."""
@@ -65,7 +62,7 @@ class Smooth(Function):
 
 
 @dataclass(frozen=True, eq=False)
-class Huber(Smooth):
+class Huber(Smooth, Definite):
     """Σ vᵢ ρ(sᵢ), with ρ(s) = s² up to |s| = delta and 2·delta·|s| − delta² beyond."""
 
     delta: float
@@ -106,9 +103,6 @@ class Huber(Smooth):
 
     def rescaled(self, unit: Array, cost: float) -> Function:
         return Huber(self.weights * unit**2 / cost, self.delta / unit[0])
-
-    def recession(self) -> Function:
-        return Absolute(self.dual_box[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,8 +157,17 @@ class Logistic(Smooth):
     def rescaled(self, unit: Array, cost: float) -> Function:
         return Logistic(self.weights / cost, self.labels)
 
-    def recession(self) -> Function:
-        return Quantile(self.weights, self.labels)
+    @property
+    def lower_bound(self) -> float:
+        return 0.0
+
+    def zero_set(self) -> ConvexSet:
+        raise InfeasibleError(
+            "residual=0 cannot be met: the logistic loss is always positive.", ("residual=0",)
+        )
+
+    def falling_sides(self) -> Array:
+        return np.where(self.weights > 0, -self.signs, 0.0)
 
     def _prox_margin(self, x: Array, step: float) -> Array:
         """Solve step·m + v·expit(m) = sign·x. From the inflection at 0, Newton is monotone."""

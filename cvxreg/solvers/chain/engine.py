@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cvxreg import work
 from cvxreg.arrays import EPS, Array, reciprocal
 from cvxreg.formulation.functions import Interval, Squares
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
@@ -55,6 +56,7 @@ class ChainEngine(Engine):
             banded.PINNED * problem.loss.column_squares.max() / kinked.column_squares.max()
         )
         self.is_fused = len(terms) == 2 and _is_fused_lasso(problem)
+        self.name = "fused" if self.is_fused else "banded_active_set"
         self.side = np.zeros(kinked.rows)
         self.w: Array | None = None
 
@@ -76,6 +78,10 @@ class ChainEngine(Engine):
             previous = self.side.copy()
             self.side[entering] = np.where(u[entering] > high[entering], 1, -1)
         raise StalledError
+
+    def latest(self, lam: float) -> Candidate | None:
+        duals = [np.zeros(term.rows) for term in self.problem.terms]
+        return None if self.w is None else Candidate(self.w, 0.0, lam, duals, self.name)
 
     def top(self) -> Candidate | None:
         if self.position != PENALTY:
@@ -102,13 +108,14 @@ class ChainEngine(Engine):
             exact = exactly_pinned(*self.kinked_rows, self.kinked.image(w) * ~pinned, w)
             weights = [lam if p == PENALTY else weight for p, weight in enumerate(weights)]
             w = min(w, exact, key=lambda v: np.dot(weights, self.problem.values(v, 0.0)))
-        return Candidate(w, 0.0, lam, duals, "fused" if self.is_fused else "banded_active_set")
+        return Candidate(w, 0.0, lam, duals, self.name)
 
     def _slopes(self, low: Array, high: Array) -> Array:
         return np.where(self.side > 0, high, np.where(self.side < 0, low, 0.0))
 
     def _on_face(self, weights: list[float], low: Array, high: Array) -> Array:
         """The minimiser with the pinned rows at 0 and the others linear."""
+        work.count(factorisations=1)
         terms = self.problem.terms
         row_weights = [weights[p] * terms[p].function.weights for p in self.smooth]
         row_weights.append(self.pinned_weight * ((self.side == 0) & (low < high)))

@@ -1,11 +1,13 @@
 """One call of a CVXPY solver on a scaled problem."""
 
+import math
 import warnings
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
+from cvxreg import work
 from cvxreg.formulation.functions import ConvexSet
 from cvxreg.formulation.problem import Candidate
 from cvxreg.formulation.scaling import Scaled
@@ -18,6 +20,12 @@ _SETTINGS: dict[str, dict[str, Any]] = {
     "SCS": {"eps_abs": 1e-7, "eps_rel": 1e-7, "max_iters": 5000},
 }
 _QUICK_SCS = {"eps_abs": 1e-4, "eps_rel": 1e-4, "max_iters": 1000}
+_TIME_LIMITS = {
+    "CLARABEL": "time_limit",
+    "HIGHS": "time_limit",
+    "OSQP": "time_limit",
+    "SCS": "time_limit_secs",
+}
 
 
 class UnsupportedError(Exception):
@@ -42,6 +50,9 @@ def run(scaled: Scaled, solver: str, quick: bool = False) -> Candidate | None:
     problem = cp.Problem(cp.Minimize(objective), links + constraints)
 
     settings = _QUICK_SCS if quick else _SETTINGS.get(solver, {})
+    work.count(0)
+    if solver in _TIME_LIMITS and (seconds := work.seconds_left()) < math.inf:
+        settings = {**settings, _TIME_LIMITS[solver]: max(seconds, 1e-3)}
     try:
         data, chain, inverse = problem.get_problem_data(solver, solver_opts=dict(settings))
     except cp.SolverError as error:
@@ -52,6 +63,7 @@ def run(scaled: Scaled, solver: str, quick: bool = False) -> Candidate | None:
             problem.unpack_results(raw, chain, inverse)
     except (cp.SolverError, ValueError):
         return None
+    work.current().iterations += problem.solver_stats.num_iters or 0
     if z.value is None or any(link.dual_value is None for link in links):
         return None
     duals = [np.atleast_1d(link.dual_value).astype(float) for link in links]

@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 from scipy.sparse.linalg import splu
 
+from cvxreg import work
 from cvxreg.arrays import Array, Matrix, Sparse, dense
 
 # From the two right-hand sides, top and bottom, to x and y.
@@ -21,6 +22,7 @@ def factor_saddle(blocks: Sequence[Matrix], compliance: Sparse, damping: float) 
 
     Raises LinAlgError if the system is singular.
     """
+    work.count(factorisations=1)
     data, width = blocks[0], blocks[0].shape[1]
     entries = sum(block.size for block in blocks)  # of a sparse block, the stored ones
     is_wide = isinstance(data, np.ndarray) and width > max(_NARROW, 2 * len(data))

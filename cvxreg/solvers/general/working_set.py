@@ -17,29 +17,39 @@ from cvxreg.solvers.levels import at_level
 _FIRST_SIZE = 100
 # The polish holds a dense square for each cone.
 _LARGEST_POLISHED_CONE = 3000
+# A solver resolves about four digits of a point's size, so a very small one takes several looks.
+_DEEPEST_ZOOM, _ZOOMS = 1e-4, 5
 
 
 def general_candidates(
-    problem: Problem, solver: str, uniform: bool = False, quick: bool = False
+    problem: Problem, solver: str, uniform: bool = False, quick: bool = False, zooms: bool = False
 ) -> Iterator[Candidate]:
-    """The solver's answer, polished. `quick` spends little on either, as easy cases allow."""
-    columns = _WorkingSet(problem)
+    """The solver's answer, polished. `quick` spends little on either, as easy cases allow.
+
+    With `zooms`, the problem is solved again in units that follow the answer.
+    """
+    columns, near, zoom = _WorkingSet(problem), None, 1.0
+    looks_left = _ZOOMS * zooms
     while True:
-        scaled = Scaled(problem, columns.index, uniform=uniform)
+        scaled = Scaled(problem, columns.index, near, uniform, zoom)
         is_ours = solver == interior.NAME
         rough = interior.run(scaled) if is_ours else backend.run(scaled, solver, quick)
         if rough is None:
             if quick or not columns.double():
                 return
         elif not columns.admit(rough, margin=1e-3 if quick else 1e-6):
+            if looks_left:
+                size = max(scaled.size_of(rough), _DEEPEST_ZOOM)
+                near, zoom, looks_left = rough, zoom * size, looks_left - 1
             for candidate in _attempts(
-                Scaled(problem, columns.index, rough, uniform), rough, quick
+                Scaled(problem, columns.index, rough, uniform, zoom), rough, quick
             ):
                 if candidate is not rough and columns.admit(candidate, margin=1e-12):
                     break
                 yield columns.completed(candidate)
             else:
-                return
+                if not looks_left or (looks_left < _ZOOMS - 1 and 0.1 < size < 10):
+                    return
 
 
 def _attempts(scaled: Scaled, rough: Candidate, quick: bool) -> Iterator[Candidate]:

@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from cvxreg import work
 from cvxreg.arrays import EPS, Array
 from cvxreg.formulation.design import Design
 from cvxreg.solvers.gram import extended
@@ -47,6 +48,7 @@ class ActiveSet:
     ) -> Array:
         """Move w and the gradient, in place, to the optimum. Returns the step, unrounded by w."""
         step, rounds = np.zeros(len(w)), 0
+        work.count(0, factorisations=not self.count)
         while rounds < 200 + 20 * len(w):
             if len(self.free) < min(self.count + _BATCH, len(w)):
                 self._enlarge(min(2 * self.count + 4 * _BATCH + 3, len(w)))
@@ -65,6 +67,7 @@ class ActiveSet:
             if optimal:
                 return step
             rounds += used
+            work.count(0)
         raise StalledError
 
     def _enlarge(self, capacity: int) -> None:
@@ -103,7 +106,7 @@ def _advance(
     count: int,
 ) -> tuple[int, int, bool]:
     """Alternate the optimum over the free variables with freeing the most promising others."""
-    size, work, rounds, travelled = len(w), 0.0, 0, 0.0
+    size, effort, rounds, travelled = len(w), 0.0, 0, 0.0
     move, scratch = np.empty(size), np.empty((_BATCH, len(free)))
     half_solved = np.empty((1, len(free)))
     side = np.empty(size)
@@ -134,8 +137,8 @@ def _advance(
             scores[free[i]] = 0.0
         entering = _promising(scores, free[count : count + _BATCH])
         rounds += 1
-        work += count * (size + (solves + entering) * count) + 1e4
-        if entering == 0 or work > _WORK or len(free) < min(count + _BATCH, size):
+        effort += count * (size + (solves + entering) * count) + 1e4
+        if entering == 0 or effort > _WORK or len(free) < min(count + _BATCH, size):
             return count, rounds, (entering == 0 and count < len(free)) or count == size
         for i in range(count, count + entering):
             if w[free[i]] == profile[KINK, free[i]]:

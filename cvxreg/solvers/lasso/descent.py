@@ -5,6 +5,7 @@ Coordinate descent finds the support, and conjugate gradients converge on it.
 
 import numpy as np
 
+from cvxreg import work
 from cvxreg.arrays import EPS, Array, norm, reciprocal
 from cvxreg.formulation.design import Design
 from cvxreg.solvers.jit import kernel
@@ -38,6 +39,7 @@ class Descent:
             excess = gains(gradient, w, profile, lam) - slack
             if excess.max() <= 0:
                 return step
+            work.count()
             off_kink = w != profile[KINK]
             for _ in range(_SWEEPS):
                 _sweep(

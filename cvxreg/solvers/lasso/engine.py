@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from cvxreg import work
 from cvxreg.arrays import EPS, Array, norm, reciprocal
 from cvxreg.formulation.design import Design
 from cvxreg.formulation.problem import Candidate, Problem
@@ -25,6 +26,8 @@ ROUNDS = 200
 
 class LassoEngine(Engine):
     """`precision` is the share of a variable's cost by which it may miss optimality."""
+
+    name = "active_set"
 
     def __init__(self, problem: Problem, precision: float, start: Array | None = None) -> None:
         self.split = split = Split(problem)
@@ -56,6 +59,9 @@ class LassoEngine(Engine):
 
     def solve(self, lam: float) -> Candidate:
         self.settle(lam)
+        return self.latest(lam)
+
+    def latest(self, lam: float) -> Candidate:
         return self.split.candidate(self.w, self.residual, self.gradient, lam)
 
     def settle(self, lam: float) -> None:
@@ -124,6 +130,7 @@ class LassoEngine(Engine):
 
     def _step(self, lam: float, slack: Array) -> None:
         assert self.columns is not None
+        work.count()
         w, gradient, profile = self._on_working_set()
         step = self.inner.settle(gradient, w, profile, lam, slack[self.index], self.residual.copy())
         self.w[self.index] = w

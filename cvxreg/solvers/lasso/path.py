@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cvxreg import work
 from cvxreg.arrays import Array, norm
 from cvxreg.solvers.lasso.active_set import WEIGHT, ActiveSet
 from cvxreg.solvers.lasso.engine import ROUNDS, LassoEngine
@@ -64,6 +65,7 @@ class PathEngine(LassoEngine):
     def _solve_on_working_set(self, lams: Array, ws: Array, rows: Array) -> Array:
         """Solve each level into its row of `ws`; return the gradients of all columns."""
         assert self.columns is not None
+        work.count()
         w, gradient, profile = self._on_working_set()
         slack = self._slack(lams.min(), norm(self.residual))[self.index]
         start = w.copy()

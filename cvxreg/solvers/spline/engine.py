@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cvxreg import work
 from cvxreg.arrays import Array
 from cvxreg.formulation.problem import PENALTY, Candidate, Problem
 from cvxreg.solvers.levels import Engine
@@ -18,6 +19,8 @@ _BEYOND = 1e40
 
 class SplineEngine(Engine):
     """Rows at one node count as their weighted mean; `scatter` is each row's distance from it."""
+
+    name = "spline"
 
     def __init__(self, problem: Problem) -> None:
         assert isinstance(problem.space, Line)
@@ -43,6 +46,7 @@ class SplineEngine(Engine):
         return self.lam_for(0.1 * float(np.ptp(self.line.nodes)))
 
     def swept(self, chain: Chain, lam: float) -> Tape:
+        work.count(factorisations=1)
         tape = Tape.blank(chain)
         sweep(chain, np.array([lam * self.line.cost]), tape)
         return tape
@@ -73,7 +77,7 @@ class SplineEngine(Engine):
         on_kicks = np.zeros(w.shape)
         on_kicks[:, 0] = _kick_duals(multipliers, self.line.gains)
         duals = [-2 * self.weighted_misses(residuals), on_kicks.ravel(), -2 * multipliers.ravel()]
-        return Candidate(w.ravel(), 0.0, lam, duals, "spline")
+        return Candidate(w.ravel(), 0.0, lam, duals, self.name)
 
     def top(self) -> Candidate:
         fit = self.solve(_BEYOND * self.first_guess(self.problem))

@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from cvxreg import work
 from cvxreg.arrays import EPS, Array, reciprocal
 from cvxreg.formulation.functions import Interval
 from cvxreg.formulation.problem import Candidate, Problem
@@ -34,6 +35,7 @@ def suits(problem: Problem) -> bool:
 
 
 class InteriorEngine(Engine):
+    name = "spline_interior_point"
     """The constraints are written as rows·w ≥ limits, with rows of norm 1."""
 
     def __init__(self, problem: Problem) -> None:
@@ -90,7 +92,7 @@ class InteriorEngine(Engine):
         ends = np.cumsum([term.rows for term in self.problem.added])
         duals = [*tilted.duals, *np.split(-2 * multipliers @ self.pick, ends[:-1])]
         distance = self._cost(w - tilted.w, lam, 0.0)
-        return replace(tilted, w=w, duals=duals, method="spline_interior_point"), distance
+        return replace(tilted, w=w, duals=duals, method=self.name), distance
 
     def _cost(self, w: Array, lam: float, targets: Array | float) -> float:
         misfit = self.free.chain.weights @ (w[self.at_nodes] - targets) ** 2
@@ -142,6 +144,7 @@ class InteriorEngine(Engine):
         weights = np.concatenate([np.zeros(ties), chain.weights, costs, stiffness])
         weights[:ties] = banded.PINNED * weights.max()
         targets = [np.zeros(ties), chain.targets - w[self.at_nodes], -w[self.costly], wanted]
+        work.count(factorisations=1)
         triangle = self.stack.factor(weights, np.concatenate(targets))
         return triangle.solve(triangle.fitted)[::-1]
 

@@ -11,6 +11,7 @@ from typing import TypeVar, cast
 import numpy as np
 from scipy import sparse
 
+from cvxreg import work
 from cvxreg.formulation.problem import PENALTY, Candidate, Problem
 from cvxreg.solvers import banded
 from cvxreg.solvers.least_squares import LeastSquares, squares_dual, weighted_rows
@@ -36,6 +37,7 @@ class TikhonovEngine(Engine):
         self._one_level = one_level
         self._built: dict[type[Factorisation], Factorisation] = {}
         self._failed: set[type[Factorisation]] = set()
+        self.name = self.ladder(problem.level.value or 1.0)[0].name
 
     def solve(self, lam: float) -> Candidate:
         candidate = None
@@ -45,9 +47,10 @@ class TikhonovEngine(Engine):
             try:
                 candidate, converged = self._refine(self.factorised(kind), lam)
             except np.linalg.LinAlgError:
-                continue
-            if converged:
+                converged = False
+            if candidate is not None and converged:
                 return candidate
+            work.give_up(kind.name)
             if kind is Diagonal:
                 self._failed.add(kind)
         if candidate is None:
@@ -56,6 +59,7 @@ class TikhonovEngine(Engine):
 
     def factorised(self, kind: type[Kind]) -> Kind:
         if kind not in self._built:
+            work.count(0, factorisations=kind.serves_all_levels)
             self._built[kind] = kind(self.system)
         return cast(Kind, self._built[kind])
 
@@ -105,6 +109,7 @@ class TikhonovEngine(Engine):
         if penalty.offset is not None and self._has_standard_form:
             start = self.system.whitening.centre(self.penalty_target)
         fit = Refinement(self.system, lam, self.penalty_target, start)
+        work.count(0, factorisations=factorisation.factorises_each_level)
         converged = fit.conjugate(factorisation.inverse(lam), factorisation.steps)
         if not converged and lam > 0 and isinstance(factorisation, StackedQR | Banded):
             converged = fit.damp(factorisation)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from cvxreg import work
 from cvxreg.arrays import EPS, Array, norm
 from cvxreg.solvers.tikhonov.system import Factorisation, Inverse, System
 
@@ -29,6 +30,7 @@ class Refinement:
         for step in range(steps):
             if (gradient := self._gradient()) is None:
                 return True
+            work.count()
             direction = inverse(gradient)
             previous, energy = energy, float(direction @ gradient)
             search = direction + (energy / previous) * search if step else direction

@@ -40,6 +40,7 @@ class Diagonal(Factorisation):
 
     name = "conjugate_gradients"
     steps = 1500
+    factorises_each_level = False
 
     def inverse(self, lam: float) -> Inverse:
         system, penalty = self.system, self.system.penalty

@@ -103,6 +103,7 @@ class Modes(NamedTuple):
 
 class Spectral(Factorisation):
     name = "svd"
+    serves_all_levels, factorises_each_level = True, False
 
     def __init__(self, system: System) -> None:
         super().__init__(system)

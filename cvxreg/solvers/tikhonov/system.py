@@ -54,6 +54,8 @@ class Factorisation(ABC):
     name: ClassVar[str]
     # Steps of conjugate gradients to allow before giving up on it.
     steps: ClassVar[int] = 12
+    serves_all_levels: ClassVar[bool] = False
+    factorises_each_level: ClassVar[bool] = True
 
     def __init__(self, system: System) -> None:
         self.system = system

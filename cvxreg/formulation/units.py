@@ -1,0 +1,115 @@
+"""A natural unit for each variable, so that nothing depends on the units of the user's data."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from cvxreg.arrays import Array, norm, reciprocal
+from cvxreg.formulation.functions import Function, Interval
+from cvxreg.formulation.problem import Problem
+from cvxreg.formulation.term import Term
+
+# Of the units that a variable's rows suggest, this quantile is taken. Of a few it is the largest,
+# so that a bound near 0 is passed over; of many, it passes over entries that are small by chance.
+_QUANTILE = 0.75
+# Longer chains of variables, each tied only to the one before, are not followed.
+_LONGEST_CHAIN = 12
+
+
+def fit_size(problem: Problem) -> float:
+    """How large X @ w has to be: to match y, or to reach a constraint that excludes w = 0."""
+    loss = problem.loss
+    size = loss.spread
+    for term in problem.extras:
+        if isinstance(term.function, Interval) and term.width == loss.width:
+            distance = np.abs(term.function.project(-term.target) + term.target)
+            reach = abs(term.explicit) @ (1 / problem.column_scales)
+            size = max(size, float((distance * reciprocal(reach)).max()))
+    return max(size, loss.natural_size) if problem.conic else size or loss.natural_size
+
+
+def variable_units(problem: Problem, size: float, uniform: bool = False) -> Array:
+    """For each coefficient, the change that moves the fit by `size`; the others follow those."""
+    units = np.zeros(problem.width)
+    scales = problem.column_scales
+    units[: len(scales)] = size / (norm(scales) if uniform else scales)
+    if len(scales) == len(units):
+        return units
+    units = _spread(units, problem.extras)
+    # A variable that no row gives a size takes the one at which its cost is that of no fit.
+    slopes = linear_costs(problem)
+    if ((units == 0) & (slopes > 0)).any():
+        cost = (
+            abs(problem.loss.function.value(np.full(problem.loss.rows, size))) / problem.loss.rows
+        )
+        units = _spread(np.where(units > 0, units, cost * reciprocal(slopes)), problem.extras)
+    return np.where(units > 0, units, 1.0)
+
+
+def idle_scales(problem: Problem) -> Array | None:
+    """Column scales in which those that the loss does not read come from the other terms."""
+    loss = problem.loss
+    if loss.effective_norms.all():
+        return None
+    units = np.zeros(problem.width)
+    units[: loss.width] = loss.natural_size * reciprocal(loss.effective_norms)
+    # Simple bounds say less about a size than rows of data do.
+    for terms in ([t for t in problem.terms[1:] if t.matrix is not None], problem.terms[1:]):
+        units = _spread(units, terms)
+    scales = loss.natural_size * reciprocal(units[: loss.width])
+    return np.where(scales > 0, scales, np.median(scales[scales > 0])) if scales.any() else None
+
+
+def linear_costs(problem: Problem) -> Array:
+    """For each variable, the size of its slope in the terms that are linear."""
+    slopes = np.zeros(problem.width)
+    for term in problem.extras:
+        lower, upper = term.function.dual_box
+        if not term.is_constraint and (lower == upper).all():
+            slopes[: term.width] += term.adjoint(lower)
+    return np.abs(slopes)
+
+
+def row_units(function: Function, sizes: Array) -> Array:
+    """Positive units for the function's rows, near these sizes."""
+    units = function.row_units(sizes)
+    if units.all():
+        return units
+    return function.row_units(np.where(units > 0, units, units.max() or 1.0))
+
+
+def _spread(units: Array, terms: Sequence[Term]) -> Array:
+    """Give a variable of unit 0 the unit at which it matters as much as the rest of its rows."""
+    matrices = [sparse.coo_array(term.explicit) for term in terms]
+    for _ in range(_LONGEST_CHAIN if terms else 0):
+        columns, suggestions = [], []
+        for term, entries in zip(terms, matrices, strict=True):
+            unknown = np.flatnonzero(units[entries.col] == 0)
+            sizes = _row_sizes(term, units)[entries.row[unknown]]
+            columns.append(entries.col[unknown])
+            suggestions.append(sizes * reciprocal(np.abs(entries.data[unknown])))
+        found = _quantiles(np.concatenate(columns), np.concatenate(suggestions), len(units))
+        units = units + found
+        if units.all() or not found.any():
+            break
+    return units
+
+
+def _row_sizes(term: Term, units: Array) -> Array:
+    sizes, function = term.magnitude(units), term.function
+    if isinstance(function, Interval):
+        limits = np.abs([function.lower, function.upper])
+        sizes += np.where(limits < math.inf, limits, 0.0).max(axis=0)
+    return function.row_units(sizes)
+
+
+def _quantiles(groups: Array, values: Array, count: int) -> Array:
+    """For each group, the quantile of its positive values; 0 if it has none."""
+    is_usable = (values > 0) & (values < math.inf)
+    groups, values = groups[is_usable], values[is_usable]
+    counts = np.bincount(groups, minlength=count)
+    places = np.cumsum(counts) - counts + np.ceil(_QUANTILE * (counts - 1)).astype(int)
+    ordered = np.append(values[np.lexsort((values, groups))], 0.0)
+    return np.where(counts > 0, ordered[places], 0.0)
