@@ -1,4 +1,7 @@
-"""Why an answer is not optimal. A cause is named only if the answer is proved optimal under it."""
+"""Why an answer is not optimal.
+
+A cause is named only if the answer is proved optimal under it, and under no other that is as good.
+"""
 
 import math
 from collections.abc import Iterable
@@ -9,14 +12,20 @@ import numpy as np
 from cvxreg.arrays import Array
 from cvxreg.certificate import Certificate, Finding
 from cvxreg.formulation.problem import Candidate, Problem
-from cvxreg.verification import judge
-from cvxreg.verification.suspects import Suspect, suspects
+from cvxreg.verification.levels import is_optimal, other_level
+from cvxreg.verification.suspects import Suspect, suspects, wrong_intercept
+
+# An answer that stays optimal when the level moves by this factor does not pin the level down.
+_NUDGE = 1.05
+_NO_EVIDENCE = "Many faults give such an answer, so it points to none."
 
 
-class _OtherLevel(NamedTuple):
-    text: str
-    lam: float
-    is_convention: bool
+class _Explanation(NamedTuple):
+    """The answer is proved optimal `claim`."""
+
+    cause: str
+    claim: str
+    lam: float | None = None
 
 
 def diagnose(
@@ -31,11 +40,16 @@ def diagnose(
 
     `omissions` are the problems that lack one of the user's own terms or constraints.
     """
-    w, intercept = answer
     if (digits := _rounded_to(given, problem.shown(rival.w))) is not None:
         sentence = f"The answer agrees with the optimum to its {digits}. Give it in full precision."
         return Finding("rounded", sentence)
-    cause, sentence, lam = _cause(problem, w, intercept, certificate, omissions)
+    if certificate.verdict == "undecided":
+        sentence = "The gap is too large for a proof, but no better point was found."
+        cause, lam = "undecided", None
+    elif not given.any():
+        cause, sentence, lam = _all_zeros(problem, *answer, certificate)
+    else:
+        cause, sentence, lam = _cause(problem, *answer, certificate, omissions)
     return Finding(cause, sentence + _worst_coordinates(problem, rival, given), lam)
 
 
@@ -53,6 +67,22 @@ def _rounded_to(w: Array, best: Array) -> str | None:
     return None
 
 
+def _all_zeros(
+    problem: Problem, w: Array, intercept: float | None, certificate: Certificate
+) -> tuple[str, str, float | None]:
+    """Zero is optimal under most causes, so it is held against the user's own problem alone."""
+    tol = certificate.tol
+    if (level := other_level(problem, w, intercept, tol)) is not None:
+        sentence = f"The answer is all zeros, which is optimal {level.text}. {_NO_EVIDENCE}"
+        return problem.level.form, sentence, level.lam
+    lineup = list(wrong_intercept(problem, w, intercept))
+    found = [_Explanation(s.cause, s.claim) for s in _proved(lineup, tol)]
+    for cause, claim, lam in found or _at_other_levels(lineup, tol, may_fit_level=True):
+        return cause, f"The answer is all zeros, which is optimal {claim}.", lam
+    sentence = f"The answer is all zeros, which is optimal at no level. {_NO_EVIDENCE}"
+    return "ambiguous", f"{sentence} {_miss(certificate)}.", None
+
+
 def _cause(
     problem: Problem,
     w: Array,
@@ -60,110 +90,67 @@ def _cause(
     certificate: Certificate,
     omissions: Iterable[Suspect],
 ) -> tuple[str, str, float | None]:
-    tol = certificate.tol
-    if certificate.verdict == "undecided":
-        return (
-            "undecided",
-            "The gap is too large for a proof, but no better point was found.",
-            None,
-        )
-    # The fewer things a cause has to assume, the earlier it is tried.
-    level = _other_level(problem, w, intercept, tol)
-    if level is not None and level.is_convention:
-        return problem.level.form, f"The answer is optimal {level.text}.", level.lam
+    tol, form = certificate.tol, problem.level.form
+    level = other_level(problem, w, intercept, tol)
+    if level is not None and level.kind == "limit":
+        sentence = f"The penalty vanishes at the answer, which is optimal {level.text}."
+        return form, f"{sentence} {_NO_EVIDENCE}", level.lam
     lineup = [*omissions, *suspects(problem, w, intercept)]
-    for suspect in lineup:
-        if _is_optimal(suspect.problem, suspect.w, suspect.intercept, tol):
-            return suspect.cause, f"The answer is optimal {suspect.claim}.", None
-    if level is not None:
-        return problem.level.form, f"The answer is optimal {level.text}.", level.lam
-    matches = [
-        (s, found) for s in lineup if (found := _other_level(s.problem, s.w, s.intercept, tol))
-    ]
-    if matches:
-        suspect, level = max(matches, key=lambda match: match[1].is_convention)
-        return suspect.cause, f"The answer is optimal {suspect.claim}, and {level.text}.", level.lam
+    proved = _proved(lineup, tol)
+    found = [_Explanation(suspect.cause, suspect.claim) for suspect in proved]
+    # A level that was fitted to the answer gives way to a cause that predicts the answer sharply.
+    if level is not None and (
+        level.kind == "convention" or not any(_pins_level(suspect, tol) for suspect in proved)
+    ):
+        found.insert(0, _Explanation(form, level.text, level.lam))
+    # A fitted level can match any single coefficient, which leaves none to test a second cause.
+    found = _distinct(found or _at_other_levels(lineup, tol, len(w[w != 0]) > 1))
+    if not found:
+        return "not_converged", f"{_miss(certificate)}. It has probably not converged.", None
+    sentence = f"The answer is optimal {'; and also '.join(e.claim for e in found)}."
+    if len(found) > 1:
+        return "ambiguous", f"{sentence} It does not tell these causes apart.", found[0].lam
+    return found[0].cause, sentence, found[0].lam
 
+
+def _proved(lineup: list[Suspect], tol: float) -> list[Suspect]:
+    return [s for s in lineup if is_optimal(s.problem, s.w, s.intercept, tol)]
+
+
+def _pins_level(suspect: Suspect, tol: float) -> bool:
+    form, value = suspect.problem.level
+    nearby = (suspect.problem.at(form, value * factor) for factor in (_NUDGE, 1 / _NUDGE))
+    return not any(is_optimal(problem, suspect.w, suspect.intercept, tol) for problem in nearby)
+
+
+def _at_other_levels(lineup: list[Suspect], tol: float, may_fit_level: bool) -> list[_Explanation]:
+    """Two faults at once: a suspect, and a level that is a known convention if any is."""
+    levels = [(s, at) for s in lineup if (at := other_level(s.problem, s.w, s.intercept, tol))]
+    known = [(s, at) for s, at in levels if at.kind == "convention"]
+    return [
+        _Explanation(s.cause, f"{s.claim}, and {at.text}", at.lam)
+        for s, at in known or (levels if may_fit_level else [])
+    ]
+
+
+def _distinct(found: list[_Explanation]) -> list[_Explanation]:
+    """Without the explanations that only restate an earlier or a more exact one."""
+    causes = {explanation.cause for explanation in found}
+    if "wrong_intercept" in causes:
+        # w itself is right, so no cause outside the intercept is needed.
+        exact = causes & {"missing_intercept", "penalised_intercept"}
+        found = [e for e in found if e.cause in (exact or {"wrong_intercept"})]
+    firsts: dict[str, _Explanation] = {}
+    for explanation in found:
+        # Omissions come from the smallest up, and a larger one contains the smaller.
+        firsts.setdefault(explanation.cause.replace("_constraint", "_term"), explanation)
+    return list(firsts.values())
+
+
+def _miss(certificate: Certificate) -> str:
     if certificate.verdict == "violated":
-        miss = f"It breaks a constraint by a relative {certificate.violation:.1e}"
-    else:
-        miss = (
-            f"Its objective is {certificate.gap:.3g} above {certificate.lower_bound:.6g}, the least"
-        )
-    return (
-        "not_converged",
-        f"{miss}. It has probably not converged.",
-        None,
-    )
-
-
-def _is_optimal(problem: Problem, w: Array, intercept: float | None, tol: float) -> bool:
-    return judge.verify(problem, judge.reference(problem, tol), w, intercept, tol).ok
-
-
-def _other_level(
-    problem: Problem, w: Array, intercept: float | None, tol: float
-) -> _OtherLevel | None:
-    """The level at which the answer is optimal, if there is one. Its own R(w) points to it."""
-    form, asked = problem.level
-    size = problem.penalty.function.value(problem.penalty.image(w))
-    bounded = problem.at("t", size)
-    rival = judge.reference(bounded, tol)
-    if not judge.verify(bounded, rival, w, intercept, tol).ok:
-        return None
-    if form != "lam":
-        b = judge.best_intercept(problem.loss, w) if intercept is None else intercept
-        value = (
-            size
-            if form == "t"
-            else math.sqrt(problem.loss.function.value(problem.loss.image(w, b)))
-        )
-        if not _is_optimal(problem.at(form, value), w, intercept, tol):
-            return None
-        return _OtherLevel(f"for {form} = {value:.6g}, not {asked:.6g}", rival.lam, False)
-
-    lam = rival.lam
-    if size == 0:
-        text = f"for every lam from {lam:.6g} up, which suggests a lam that is too large"
-        return _OtherLevel(text, lam, False) if asked < lam < math.inf else None
-    for factor, name, whose in _conventions(problem):
-        near = math.isclose(lam, factor * asked, rel_tol=0.02)
-        if near and _is_optimal(problem.at("lam", factor * asked), w, intercept, tol):
-            text = (
-                f"for lam = {factor * asked:.6g}, which is {name} times the lam asked for: {whose}"
-            )
-            return _OtherLevel(text, factor * asked, True)
-    if not (lam < math.inf and _is_optimal(problem.at("lam", lam), w, intercept, tol)):
-        return None
-    return _OtherLevel(f"for lam = {lam:.6g}, not {asked:.6g}", lam, False)
-
-
-def _conventions(problem: Problem) -> list[tuple[float, str, str]]:
-    """Factors by which lam commonly differs: (factor, its name, whose convention it is)."""
-    n = problem.loss.total_weight
-    mean_cost = float(problem.penalty.function.weights.mean())
-    known = [
-        (2.0, "2", "a loss written with ½, as in most textbooks"),
-        (n, "n", "a loss written as the mean squared error"),
-        (2 * n, "2n", "a loss with 1/(2n), as in scikit-learn's Lasso and glmnet"),
-    ]
-    backwards = [
-        (
-            1 / factor,
-            f"1/{name}" if len(name) == 1 else f"1/({name})",
-            f"a needless conversion to {whose}",
-        )
-        for factor, name, whose in known
-    ]
-    rescaled = [
-        (n / problem.loss.rows, "mean(v)", "sample weights rescaled to a mean of 1"),
-        (
-            1 / (mean_cost or 1),
-            "1/mean(f)",
-            "penalty weights rescaled to a mean of 1, as in glmnet",
-        ),
-    ]
-    return [entry for entry in known + backwards + rescaled if entry[0] != 1]
+        return f"It breaks a constraint by a relative {certificate.violation:.1e}"
+    return f"Its objective is {certificate.gap:.3g} above {certificate.lower_bound:.6g}, the least"
 
 
 def _worst_coordinates(problem: Problem, rival: Candidate, w: Array) -> str:

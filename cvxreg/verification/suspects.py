@@ -62,6 +62,13 @@ def omissions(
     ]
 
 
+def wrong_intercept(problem: Problem, w: Array, intercept: float | None) -> Iterator[Suspect]:
+    if problem.loss.intercept and intercept is not None:
+        best = best_intercept(problem.loss, w)
+        claim = f"in w, but the intercept should be {best:.6g}, not {intercept:.6g}"
+        yield Suspect("wrong_intercept", claim, problem, w, None)
+
+
 def _intercepts(problem: Problem, w: Array, intercept: float | None) -> Iterator[Suspect]:
     loss, penalty = problem.loss, problem.penalty
     toggled = replace(problem, loss=replace(loss, intercept=not loss.intercept))
@@ -84,11 +91,7 @@ def _intercepts(problem: Problem, w: Array, intercept: float | None) -> Iterator
         b = reference(wider, 1e-9).w[-1] if intercept is None else intercept
         claim = "if the intercept is penalised like a coefficient"
         yield Suspect("penalised_intercept", claim, wider, np.append(w, b), 0.0)
-    if intercept is not None:
-        claim = (
-            f"in w, but the intercept should be {best_intercept(loss, w):.6g}, not {intercept:.6g}"
-        )
-        yield Suspect("wrong_intercept", claim, problem, w, None)
+    yield from wrong_intercept(problem, w, intercept)
 
 
 def _weights(problem: Problem, w: Array, intercept: float | None) -> Iterator[Suspect]:
@@ -115,7 +118,7 @@ def _standardised(problem: Problem, w: Array) -> Iterator[Suspect]:
     norms = np.where(loss.centred_norms > 0, loss.centred_norms, np.sqrt(loss.total_weight))
     for name, divisor in (
         ("standardised columns", loss.total_weight),
-        ("standardised columns (divisor n − 1)", loss.total_weight * (1 - 1 / loss.rows)),
+        ("standardised columns (divisor n - 1)", loss.total_weight * (1 - 1 / loss.rows)),
         ("standardised columns (of norm 1)", 1.0),
     ):
         scales = norms / np.sqrt(divisor)
