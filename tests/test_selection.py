@@ -1,9 +1,10 @@
+import joblib
 import matplotlib.figure
 import mpmath
 import numpy as np
 import pytest
 from helpers import assert_close, random_problem
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn import linear_model, model_selection
 
 import cvxreg as cr
@@ -155,9 +156,55 @@ def test_the_corner_has_the_greatest_curvature():
 def test_the_discrepancy_matches_the_noise(builder):
     A, b = blurred()
     selection = builder(A, b).select("discrepancy", noise=0.06)
-    assert np.linalg.norm(A @ selection.solution.w - b) == pytest.approx(0.06 * 80**0.5)
+    # Tables of χ² give 112.329 as the 99% point for 80 degrees of freedom.
+    assert np.linalg.norm(A @ selection.solution.w - b) == pytest.approx(0.06 * 112.329**0.5)
     assert not selection.at_end
     assert builder(A, b).select("discrepancy", noise=100).at_end
+
+
+def shaw(n):
+    """Hansen's model of one-dimensional image restoration: the matrix and the true solution."""
+    angles = (np.arange(n) + 0.5) * np.pi / n - np.pi / 2
+    cosines, sines = (np.add.outer(f(angles), f(angles)) for f in (np.cos, np.sin))
+    truth = 2 * np.exp(-6 * (angles - 0.8) ** 2) + np.exp(-2 * (angles + 0.5) ** 2)
+    return np.pi / n * (cosines * np.sinc(sines)) ** 2, truth
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_true_noise_gives_a_usable_fit(seed):
+    A, truth = shaw(128)
+    noise = 1e-3 * np.linalg.norm(A @ truth) / 128**0.5
+    b = A @ truth + noise * np.random.default_rng(seed).standard_normal(128)
+    w = cr.ridge(A, b).select("discrepancy", noise=noise).solution.w
+    assert np.linalg.norm(w - truth) < 0.2 * np.linalg.norm(truth)
+
+
+@pytest.mark.parametrize("reduced", [False, True])
+def test_the_discrepancy_counts_the_rows_that_have_weight(reduced):
+    import dask.array as da
+
+    model = cr.ridge(da.from_array(X, chunks=25) if reduced else X, y, sample_weight=v - 1)
+    w = model.select("discrepancy", noise=1.2).solution.w
+    assert (v - 1) @ (X @ w - y) ** 2 == pytest.approx(1.2**2 * stats.chi2.ppf(0.99, 40))
+
+
+def test_the_least_noise_that_is_advised_is_enough():
+    with pytest.raises(cr.InputError, match="Pass at least") as caught:
+        cr.ridge(X, y).select("discrepancy", noise=0.01)
+    advised = float(str(caught.value).split()[-1].rstrip("."))
+    least = np.sqrt(np.linalg.lstsq(X, y)[1][0] / stats.chi2.ppf(0.99, 60))
+    assert least < advised < 1.002 * least
+    assert not cr.ridge(X, y).select("discrepancy", noise=advised).at_end
+
+
+@pytest.mark.parametrize("backend", ["sequential", "threading", "loky", "multiprocessing"])
+def test_cv_under_every_joblib_backend(backend):
+    network = cr.regularization_network(t, SIGNAL, kernel="matern", scale=0.3)
+    for model in (cr.lasso(X, y).subject_to(lambda w: w >= 0), network):
+        # Arrays over max_nbytes reach other processes as read-only memory maps.
+        with joblib.parallel_config(backend=backend, max_nbytes=100):
+            scores = model.select(folds=3, lams=LAMS, n_jobs=2).scores
+        assert_close(scores, model.select(folds=3, lams=LAMS).scores)
 
 
 def test_bic_for_the_lasso_counts_the_support():

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.polynomial import Chebyshev
+from scipy.special import chdtri
 
 from cvxreg.arrays import Array
 from cvxreg.certificate import SOLVE_TOL
@@ -19,6 +20,8 @@ from cvxreg.solvers import route
 
 # With less than this share of the degrees of freedom left, a score is rounding over rounding.
 _INTERPOLATES = 1e-10
+# The chance that the noise exceeds the loss that the discrepancy principle aims at.
+_EXCEEDANCE = 0.01
 
 
 def by_smoother(
@@ -99,16 +102,21 @@ def corner(smoother: Smoother, lams: Array | None) -> Choice:
 
 
 def discrepancy(problem: Problem, noise: float, lams: Array) -> Choice:
-    """Morozov's principle: the largest lam at which the loss is that of the noise, n·noise²."""
-    residual = noise * math.sqrt(problem.observations)
+    """Morozov's principle: the largest lam at which the noise can account for the loss.
+
+    At the true w the loss is noise²·χ²ₙ. Half of all draws exceed its mean, and in an ill-posed
+    problem only a wild w fits the excess, so the aim is an upper quantile.
+    """
+    residual = noise * math.sqrt(chdtri(problem.observations, _EXCEEDANCE))
     try:
         lam = route.solve(problem.at("residual", residual), SOLVE_TOL).candidate.lam
     except InfeasibleError:
         if (least := route.least_level(problem.at("residual", residual))) is None:
             raise
+        # The margin keeps the advice true when it is rounded to four digits.
+        enough = 1.001 * least * noise / residual
         raise InputError(
-            f"noise is {noise:g}, but no fit comes that close to y. "
-            f"Pass at least {least * noise / residual:.6g}."
+            f"noise is {noise:g}, but no fit comes that close to y. Pass at least {enough:.4g}."
         ) from None
     chosen = lam if lam < math.inf else float(lams[0])
     around = chosen * np.logspace(1, -1, 5)

@@ -41,10 +41,14 @@ class CrossValidation:
 
     def __call__(self, lams: Array) -> Choice:
         from joblib import Parallel, delayed
+        from joblib.parallel import get_active_backend
 
         new = [lam for lam in lams.tolist() if lam not in self._known]
         jobs = (delayed(_held_out_losses)(fold, new) for fold in self._folds)
-        results = Parallel(self._n_jobs, prefer="threads", return_as="generator")(jobs)
+        # Progress needs each result as it comes, which some backends cannot give.
+        streams = get_active_backend(prefer="threads")[0].supports_return_generator
+        return_as = "generator" if streams else "list"
+        results = Parallel(self._n_jobs, prefer="threads", return_as=return_as)(jobs)
         losses = list(with_progress(results, len(self._sizes), "cross-validation"))
         self._known.update(zip(new, np.transpose(losses), strict=True))
 
