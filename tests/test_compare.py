@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -155,6 +156,42 @@ def test_a_users_own_method_is_verified_and_its_name_stays_text(base):
     assert "\n'=1+<b>," in table.to_csv()
     assert "=1+&lt;b&gt;" in table._repr_html_()
     assert list(cr.compare(*base, t=2, methods=["compact", shrunk])) == ["compact", "shrunk"]
+
+
+def soft_threshold(X, y, lam):
+    """The LASSO's solution where X is the identity."""
+    return np.sign(y) * np.maximum(np.abs(y) - lam / 2, 0)
+
+
+class Thresholder:
+    def __call__(self, X, y, lam):
+        return soft_threshold(X, y, lam)
+
+
+@pytest.mark.parametrize("level", [{"lam": 2}, {"t": 5}])
+def test_a_users_method_gets_the_level_that_it_names(level):
+    # For y = (4, −3, ½), lam = 2 gives w = (3, −2, 0), and so t = 5.
+    penalised = [
+        soft_threshold,
+        Thresholder(),
+        Thresholder().__call__,
+        lambda X, y, lam, /: soft_threshold(X, y, lam),
+        lambda X, y, *, lam=0: soft_threshold(X, y, lam),
+        lambda X, y, tol=0, *, lam: soft_threshold(X, y, lam),
+        partial(lambda X, y, tol, lam: soft_threshold(X, y, lam), tol=0),
+        partial(lambda tol, X, y, lam: soft_threshold(X, y, lam), 0),
+    ]
+    bounded = [
+        lambda X, y, bound, lam=0: soft_threshold(X, y, 7 - bound),
+        lambda X, y, *, t: soft_threshold(X, y, 7 - t),
+        lambda *given: soft_threshold(*given[:2], 7 - given[2]),
+    ]
+    methods = dict(enumerate(penalised + bounded))
+    table = cr.compare(np.eye(3), [4, -3, 0.5], methods=methods, **level)
+    assert [run.problem for run in table.values()] == ["lasso, lam"] * 8 + ["lasso, t"] * 3
+    for run in table.values():
+        assert run.verdict == "optimal"
+        assert_close(run.w, [3, -2, 0])
 
 
 def command(*arguments):

@@ -1,12 +1,10 @@
 """Methods that start from a Model: what CVXPY makes of it, the closed form, and our own engine."""
 
-from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from scipy import linalg, sparse
 
-from cvxreg import builders, inputs
+from cvxreg import builders
 from cvxreg.arrays import dense
 from cvxreg.certificate import SOLVE_TOL
 from cvxreg.comparison.qp import Instance
@@ -50,19 +48,6 @@ def engine(instance: Instance) -> Run:
     with instance.solving():
         z = route.solve(problem, SOLVE_TOL).candidate.w
     return instance.run("solved", z, 0, instance.k, 0, qp_solves=0)
-
-
-def users_own(function: Callable[..., Any], instance: Instance) -> Run:
-    """function(X, y, t) returns w, or w and the number of inequality rows that it used."""
-    A, c = instance.data
-    X, y = A * (instance.size / instance.units), c * instance.size
-    with instance.solving():
-        answer = function(X, y, instance.problem.level.value)
-    counted = isinstance(answer, tuple) and len(answer) == 2 and np.ndim(answer[0]) > 0
-    w, rows = answer if counted else (answer, None)
-    w = inputs.sized_vector("The answer of your method", w, instance.k, "column of X")
-    rows = None if rows is None else inputs.count("The row count of your method", rows, 0)
-    return instance.run("solved", w / instance.units, rows, instance.k, None, qp_solves=0)
 
 
 def _scaled_model(instance: Instance) -> Model:

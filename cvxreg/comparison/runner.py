@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import cvxpy as cp
@@ -11,7 +11,7 @@ import numpy as np
 from cvxreg import builders, inputs, operators
 from cvxreg.certificate import SOLVE_TOL
 from cvxreg.comparison.methods import METHODS, Method, verified
-from cvxreg.comparison.models import users_own
+from cvxreg.comparison.own import own_method
 from cvxreg.comparison.qp import Instance
 from cvxreg.comparison.table import Comparison
 from cvxreg.errors import InputError
@@ -41,7 +41,7 @@ def compare(
 ) -> Comparison:
     """Minimise ‖Xw + b − y‖² subject to ‖w‖₁ ≤ t by each method; `lam` gives its equivalent t.
 
-    methods: names, and functions of (X, y, t) that return w; or a dict of name to function.
+    methods: names, and functions of (X, y, t) or (X, y, lam) that return w; or a dict of them.
     penalties: whose methods run by default: "lasso", "ridge", "tikhonov". All share the one lam.
     D: adds Tikhonov with this matrix; without one it takes second differences.
     solver: the CVXPY solver that the QP methods share.
@@ -114,7 +114,7 @@ def _choose(methods: Any, penalties: list[str], with_penalised: bool) -> dict[st
     chosen: dict[str, Method] = {}
     for name, item in named:
         if callable(item):
-            label, method = name, Method("lasso", "t", partial(users_own, item))
+            label, method = name, own_method(item)
         else:
             known = inputs.choice("method", item, METHODS)
             label, method = name or known, METHODS[known]
