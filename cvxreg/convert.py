@@ -53,7 +53,8 @@ def to_glmnet(
 ) -> dict[str, float]:
     """`lambda` and `alpha` for glmnet's Gaussian family, which scales y and the penalty weights.
 
-    glmnet applies penalty weights to the l2 term too, and standardises unless told not to.
+    glmnet applies penalty weights to the l2 term too, and standardises unless told not to. It
+    leaves constant columns out, even where there is no intercept.
     """
     strength, ratio = _mix(
         Levels(lam, l2), _glmnet_units(y, sample_weight, penalty_weight, intercept)

@@ -1,9 +1,11 @@
 """Tables as people save them, through the commands."""
 
+import io
 import json
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import assert_close, reference
 from sklearn.linear_model import Lasso
@@ -93,6 +95,10 @@ def test_doubt_is_an_error_with_its_place(run, tmp_path, text, words):
         (",feature,coef\n0,b,0.0\n1,a,0.5\n", None),
         ("Fit of 2 May\n\nvalue,name\n0.5,a\n0,b\n", None),
         (",a,b\n0,0.5,0.0\n", None),
+        (",Unnamed: 0,name,value\n0,1,b,0\n1,0,a,0.5\n", None),
+        ('"","X.1","X","s0"\n"1",1,"(Intercept)",3\n"2",2,"a",0.5\n"3",3,"b",0\n', 3),
+        ('"","X","x"\n"1",1,0.5\n"2",2,0\n', None),
+        (",Unnamed: 0,a,b\n0,0,0.5,0.0\n", None),
         ("# a,b\n5e-01,0e+00\n", None),
         ('"s0"\n"(Intercept)" 3\n"a" 0.5\n"b" 0\n', 3),
         ("# Created by Octave\n# rows: 1\n   5.0e-01   0.0e+00\n", None),
@@ -153,3 +159,122 @@ def test_fit_verify_and_compare(run, tmp_path):
     lasso2 = reference("prostate_lasso2")[2]
     result = json.loads(run("compare", *table, "--fraction", lasso2["relative_bound"], "--json")[1])
     assert_close(result["w"], lasso2["coef"])
+
+
+@pytest.mark.parametrize("rows", [[0, 1, 2], [2, 0, 1], [2, 0], [0, 0, 2]])
+@pytest.mark.parametrize("savings", [2, 4])
+def test_pandas_saves_a_table_again(tmp_path, capsys, savings, rows):
+    frame = pd.read_csv(io.StringIO(pd.read_csv(io.StringIO(CLEAN)).to_csv())).iloc[rows]
+    for _ in range(savings - 2):
+        frame = pd.read_csv(io.StringIO(frame.to_csv()))
+    data = read_table(saved(tmp_path, frame.to_csv()), "y", None)
+    assert (data.columns, np.c_[data.X, data.y].tolist()) == (("a", "b"), [VALUES[i] for i in rows])
+    assert capsys.readouterr() == ("", "")
+
+
+def with_columns(folder, header, *cells):
+    lines = zip((header, *cells), CLEAN.splitlines(), strict=True)
+    return saved(folder, "".join(f"{front},{line}\n" for front, line in lines))
+
+
+@pytest.mark.parametrize(
+    ("columns", "noted"),
+    [
+        (('"","X"', '"1",1', '"2",2', '"3",3'), ["X"]),
+        (('"","X.1","X"', '"9",9,9', '"2",2,2', '"5",5,5'), ["X.1", "X"]),
+        (("X.1,X", "9,9", "2,2", "5,5"), ["X.1", "X"]),
+        (("X", "3", "1", "2"), ["X"]),
+        (('"","X"', '"1",ann', '"2",bo', '"3",cy'), []),
+        (('"","X","Unnamed..0"', "1,1,7", "2,2,0", "3,3,4"), ["X"]),
+        (("...1,...2", "1,1", "2,2", "3,3"), ["...2"]),
+        (("level_0,index", "0,2", "1,0", "2,1"), ["level_0", "index"]),
+        (("V1", "1", "2", "3"), ["V1"]),
+        (('""', "0.5", "1.5", "2.5"), ['""']),
+    ],
+)
+def test_old_row_names_are_left_out_and_a_possible_predictor_is_named(
+    tmp_path, capsys, columns, noted
+):
+    data = read_table(with_columns(tmp_path, *columns), "y", None)
+    assert (data.columns, np.c_[data.X, data.y].tolist()) == (("a", "b"), VALUES)
+    notes = capsys.readouterr().err.splitlines()
+    assert [note.split("--keep ")[1].split()[0].strip('"') for note in notes] == [
+        name.strip('"') for name in noted
+    ]
+
+
+@pytest.mark.parametrize(
+    "column", [("X", 9, 2, 5), ("index", 1990, 2000, 2010), ("Unnamed: 0", 0.5, 1.5, 7)]
+)
+def test_row_numbers_or_a_predictor(run, tmp_path, column):
+    command = "fit", with_columns(tmp_path, *column), "--target", "y", "--lam", 1, "--json"
+    code, output = run(*command)
+    assert (code, output.count("\n")) == (2, 1)
+    assert all(words in output for words in (column[0], "row numbers", "--drop", "--keep"))
+    for option, expected in (("--drop", ["a", "b"]), ("--keep", [column[0], "a", "b"])):
+        assert list(json.loads(run(*command, option, column[0])[1])["coefficients"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("X,a,y\n0.5,1,2\n1.5,3,4\n", ("X", "a")),
+        ("X,a,y\n4,1,2\n4,3,4\n9,0,1\n", ("X", "a")),
+        ('"","X","y"\n"1",1,2\n"2",2,4\n', ("X",)),
+        ('"","X.1","X","a","y"\n"1",1,0.5,1,2\n"2",2,1.5,3,4\n', ("X", "a")),
+        ("V1,V2,y\n1,5,2\n2,3,4\n", ("V1", "V2")),
+        ("a,index,y\n1,70,2\n2,30,4\n", ("a", "index")),
+    ],
+)
+def test_a_predictor_keeps_a_name_that_row_numbers_also_get(tmp_path, text, columns):
+    assert read_table(saved(tmp_path, text), "y", None).columns == columns
+
+
+@pytest.mark.parametrize("fit", reference("constant_glmnet"))
+def test_glmnet_leaves_constant_columns_out(run, fit):
+    data, ones = cr.datasets.load("prostate"), np.ones(97)
+    table = np.c_[ones, data.X[:, :3], 5 * ones, data.y]
+    np.savetxt("data.csv", table, delimiter=",", header="one,a,b,c,five,y")
+    command = (
+        *("verify", "data.csv", "w.txt", "--target", "y", "--intercept-at", "first"),
+        *("--convention", "glmnet", "--lam", fit["lambda"]),
+        *("--penalty", "lasso" if fit["alpha"] else "ridge"),
+        *(f"--{'no-' * (not fit[name])}{name}" for name in ("intercept", "standardize")),
+    )
+    np.savetxt("w.txt", fit["coef"])
+    assert run(*command)[0] == 0
+    np.savetxt("w.txt", fit["coef"] + 0.1 * np.eye(6)[1])
+    assert run(*command)[0] == 1
+
+
+@pytest.fixture
+def run_in_cp1252(monkeypatch):
+    def command(*arguments):
+        output = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
+        monkeypatch.setattr(sys, "stdout", output)
+        monkeypatch.setattr(sys, "argv", ["cvxreg", *map(str, arguments)])
+        with pytest.raises(SystemExit) as caught:
+            main()
+        return caught.value.code, output.buffer.getvalue().decode("cp1252")
+
+    return command
+
+
+@pytest.mark.parametrize("command", [[], ["fit"], ["verify"], ["compare"], ["study"]])
+def test_help_needs_no_more_than_cp1252(run_in_cp1252, command):
+    code, output = run_in_cp1252(*command, "--help")
+    assert (code, "Usage" in output, "\\u" in output) == (0, True, False)
+
+
+def test_a_name_that_the_output_cannot_hold_is_escaped(run_in_cp1252, tmp_path):
+    table = saved(tmp_path, CLEAN.replace("a", "体").replace("b", "é")), "--target", "y"
+    (tmp_path / "w.txt").write_text("1\n1\n")
+    for command, expected in ((["fit"], 0), (["compare"], 0), (["verify", tmp_path / "w.txt"], 1)):
+        code, output = run_in_cp1252(command[0], *table, *command[1:], "--lam", 1)
+        assert (code, "\\u4f53" in output, "é" in output) == (expected, True, True)
+
+
+@pytest.mark.parametrize("command", ["fit", "verify", "study"])
+def test_a_missing_argument_is_named(run, command):
+    code, output = run(command)
+    assert (code, "Missing" in output) == (2, True)

@@ -1,6 +1,7 @@
 """The `cvxreg` command."""
 
 import gc
+import io
 import sys
 
 import typer
@@ -24,6 +25,9 @@ def _describe() -> None:
 def main() -> None:
     # A table makes a list for each row, and frequent collections would take half its reading.
     gc.set_threshold(10**6)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A column's name may be in a script that the output's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="cvxreg")
     except CvxregError as error:

@@ -16,6 +16,7 @@ from cvxreg.cli.cells import (
     trimmed,
     uncommented,
 )
+from cvxreg.cli.row_names import are_row_numbers, may_name_rows
 from cvxreg.errors import InputError
 
 _INTERCEPT = ("(intercept)", "intercept", "const")
@@ -28,7 +29,7 @@ def read_coefficients(
     """From names beside values, from names above values, or from bare values in order."""
     text, names = read_text(path), _Names(columns)
     delimiter = _delimiter(text, decimal)
-    lines = [uncommented(line) for line in split(path, text, delimiter)]
+    lines = _as_first_saved([uncommented(line) for line in split(path, text, delimiter)], names)
     entries = _beside_names(path, lines, names) or _below_names(path, lines, names) or _bare(lines)
     # R prints the zeros of a sparse matrix as points.
     cells = [Line(e.number, ["0" if e.cells[-1] == "." else e.cells[-1]]) for e in entries]
@@ -76,6 +77,23 @@ def _delimiter(text: str, decimal: str | None) -> str:
     return next((mark for mark in marks if mark in last), " ")
 
 
+def _as_first_saved(lines: list[Line], names: _Names) -> list[Line]:
+    """Each saving puts a column of row numbers in front. Only the oldest is kept, with no name."""
+    if len(lines) < 2 or len({len(line.cells) for line in lines}) > 1:
+        return lines
+    header, *rows = lines
+    count = 0
+    for j, name in enumerate(header.cells[:-1]):
+        is_added = may_name_rows(name, header.cells) and names.position(name) is None
+        if not (is_added and are_row_numbers([row.cells[j] for row in rows])):
+            break
+        count += 1
+    if not count:
+        return lines
+    older = (Line(row.number, row.cells[count - 1 :]) for row in rows)
+    return [Line(header.number, ["", *header.cells[count:]]), *older]
+
+
 def _beside_names(path: Path, lines: list[Line], names: _Names) -> list[Line]:
     """Lines of a name and a value. What stands above them and holds no value is a heading."""
     named = [line for line in lines if names.count(line) == 1 and any(map(is_number, line.cells))]
@@ -85,7 +103,7 @@ def _beside_names(path: Path, lines: list[Line], names: _Names) -> list[Line]:
     rows = [
         line for line in lines if line.number >= named[0].number or _is_entry(line, place, names)
     ]
-    is_numbered = len(rows[0].cells) > 2 and count_up([row.cells[0] for row in rows])
+    is_numbered = len(rows[0].cells) > 2 and are_row_numbers([row.cells[0] for row in rows])
     skipped = {place, 0} if is_numbered else {place}
     entries = []
     for row in rows:

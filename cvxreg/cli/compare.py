@@ -25,6 +25,7 @@ def compare(
     ] = None,
     target: Annotated[str | None, Option(help="The column of that table to predict.")] = None,
     drop: options.Drop = None,
+    keep: options.Keep = None,
     decimal: options.Decimal = None,
     dataset: Annotated[
         str | None, Option(help=" or ".join(datasets.NAMES), show_default="diabetes")
@@ -57,7 +58,8 @@ def compare(
     elif file is None or target is None or dataset is not None:
         raise InputError("Pass a FILE with --target, or else --dataset.")
     else:
-        data = read_table(file, target, options.decimal_mark(decimal), drop or ()).standardized()
+        mark = options.decimal_mark(decimal)
+        data = read_table(file, target, mark, drop or (), keep or ()).standardized()
     least_squares = float(np.abs(ridge(data.X, data.y, lam=0, intercept=True).solve().w).sum())
     if not least_squares:
         raise InputError(f"No column of {data.name} explains any of the target. Check --target.")

@@ -26,6 +26,7 @@ def fit(
         bool, Option(help="Penalise columns in units of their deviation.")
     ] = False,
     drop: options.Drop = None,
+    keep: options.Keep = None,
     decimal: options.Decimal = None,
     out: Annotated[Path | None, Option(help="A new CSV file for the coefficients.")] = None,
     as_json: options.Json = False,
@@ -33,7 +34,7 @@ def fit(
     """Fit a table's target on all its other columns. Coefficients are in the table's units."""
     if out is not None and out.exists():
         raise InputError(f"--out is {out}, which exists. Pass a new file.")
-    data = read_table(file, target, options.decimal_mark(decimal), drop or ())
+    data = read_table(file, target, options.decimal_mark(decimal), drop or (), keep or ())
     model = options.build(data, penalty, intercept, standardize)
     if lam is None:
         selection = model.select("cv")

@@ -16,6 +16,9 @@ Penalty = Annotated[str, Option(help="lasso or ridge.")]
 Intercept = Annotated[bool, Option(help="Fit an unpenalised intercept.")]
 Decimal = Annotated[str | None, Option(help="point or comma, where the file leaves it open.")]
 Drop = Annotated[list[str] | None, Option(help="A column to leave out. It can be repeated.")]
+Keep = Annotated[
+    list[str] | None, Option(help="A predictor that looks like row numbers. It can be repeated.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
 
 

@@ -26,7 +26,7 @@ def study(
     memory_limit: Annotated[str, Option(metavar="NUMBER", help="MiB for each run.")] = "1024",
     title: Annotated[str, Option(help="The heading of the report.")] = "Constraint growth",
 ) -> None:
-    """Measure how rows, time and memory grow with k for each way of writing ‖w‖₁ ≤ t."""
+    """Measure how rows, time and memory grow with k for each way of writing the L1 bound."""
     result = growth.study(
         whole_numbers("--ks", ks),
         ns=None if ns is None else whole_numbers("--ns", ns),

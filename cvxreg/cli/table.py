@@ -16,15 +16,17 @@ from cvxreg.cli.cells import (
     trimmed,
     uncommented,
 )
+from cvxreg.cli.row_names import row_name_columns
 from cvxreg.datasets import Dataset
 from cvxreg.errors import InputError
 
 # A header is looked for in this many characters at the top of a file.
 _TOP = 2**20
-_ROW_NAMES = ("", "Unnamed: 0", "...1")
 
 
-def read_table(path: Path, target: str, decimal: str | None, drop: Sequence[str] = ()) -> Dataset:
+def read_table(
+    path: Path, target: str, decimal: str | None, drop: Sequence[str] = (), keep: Sequence[str] = ()
+) -> Dataset:
     text = read_text(path)
     delimiter, start = _find_header(path, text, target)
     lines = split(path, text, delimiter)
@@ -41,7 +43,11 @@ def read_table(path: Path, target: str, decimal: str | None, drop: Sequence[str]
     names = _column_names(path, header, rows, delimiter)
     response = _position(path, names, target, "--target")
     left_out = {_position(path, names, name, "--drop") for name in drop}
-    left_out |= {0} if names[0] in _ROW_NAMES else set()
+    kept = {_position(path, names, name, "--keep") for name in keep}
+    if both := left_out & kept:
+        raise InputError(f"--drop and --keep both name {names[min(both)]!r}. Pass only one.")
+    undecided = [j for j in range(len(names)) if j not in {response, *left_out, *kept}]
+    left_out |= row_name_columns(path, names, rows, undecided, has_predictor=bool(kept))
     used = [j for j in range(len(names)) if j not in left_out or j == response]
     if len(used) < 2:
         raise InputError(f"{path} has no column left beside {target!r}. Keep at least one.")
@@ -83,8 +89,9 @@ def _find_header(path: Path, text: str, target: str) -> tuple[str, int]:
     for delimiter in DELIMITERS:
         lines = split(path, text[:_TOP], delimiter) if delimiter in text[:_TOP] else []
         for position, line in enumerate(lines[:100]):
-            cells = [cell.casefold() for cell in (*line.cells, uncommented(line).cells[0]) if cell]
-            if len(cells) > 2 and target.strip().casefold() in cells:
+            cells = [cell.casefold() for cell in line.cells if cell]
+            spellings = *cells, uncommented(line).cells[0].casefold()
+            if len(cells) > 1 and target.strip().casefold() in spellings:
                 found.append((-len(cells), position, delimiter))
     if not found:
         raise InputError(

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 from typer import Argument, Exit, Option
 
 from cvxreg import convert, inputs
@@ -33,6 +34,7 @@ def verify(
         VERIFY_TOL
     ),
     drop: options.Drop = None,
+    keep: options.Keep = None,
     decimal: options.Decimal = None,
     as_json: options.Json = False,
 ) -> None:
@@ -40,13 +42,18 @@ def verify(
     convention = inputs.choice("--convention", convention, ("cvxreg", "glmnet", "sklearn"))
     mark = options.decimal_mark(decimal)
     level = options.number("--lam", lam)
-    data = read_table(file, target, mark, drop or ())
+    data = read_table(file, target, mark, drop or (), keep or ())
     if intercept_at is not None:
         intercept_at = inputs.choice("--intercept-at", intercept_at, ("first", "last"))
     w, b = read_coefficients(coefficients, data.columns, mark, intercept_at)
     model = options.build(
         data, penalty, intercept, convention == "glmnet" if standardize is None else standardize
     )
+    # glmnet leaves constant columns out. Beside an intercept they get 0 in any case.
+    constant = np.flatnonzero(np.ptp(data.X, axis=0) == 0)
+    is_held = convention == "glmnet" and not intercept and constant.size > 0
+    if is_held:
+        model = model.subject_to(model.w[constant] == 0)
     unit = _unit(convention, penalty.lower() == "lasso", data, intercept)
     lam_asked = unit * level
     certificate = model.at(lam=lam_asked).verify(w, b, options.number("--tol", tol))
@@ -56,6 +63,9 @@ def verify(
         print(json.dumps({"lam": lam_asked, **found}, indent=2))
     else:
         print(f"{len(data.y)} rows, {len(data.columns)} columns, cvxreg's lam = {lam_asked:.10g}")
+        if is_held:
+            held = ", ".join(data.columns[j] for j in constant)
+            print(f"glmnet leaves constant columns out, so these are constrained to 0: {held}")
         print(certificate)
         if unit != 1 and certificate.implied_lam is not None:
             print(f"In {convention}'s terms, that is --lam {certificate.implied_lam / unit:.6g}.")
