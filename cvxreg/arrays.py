@@ -63,7 +63,7 @@ def square_root(matrix: Matrix) -> Sparse:
     root = sparse.csr_array(
         (scale, (np.arange(len(used)), used)), (max(len(used), 1), matrix.shape[0])
     )
-    if matrix.count_nonzero() == len(used):
+    if matrix.count_nonzero() == len(used) or not used.size:
         return root
     values, vectors = np.linalg.eigh(dense(matrix[used][:, used]) / np.outer(scale, scale))
     kept = values > len(used) * EPS

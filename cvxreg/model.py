@@ -1,7 +1,7 @@
 """Model: a regularized problem that users extend with CVXPY, solve and verify against."""
 
-from collections.abc import Callable, Iterable, Iterator
 import inspect
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
@@ -14,7 +14,7 @@ from cvxreg import inputs, work
 from cvxreg.arrays import Array
 from cvxreg.certificate import SOLVE_TOL, VERIFY_TOL, Certificate
 from cvxreg.certificate.exact import require_exactly_checkable
-from cvxreg.errors import InfeasibleError, InputError, NotCertifiedError
+from cvxreg.errors import InfeasibleError, InputError
 from cvxreg.formulation.problem import Form, Level, Problem
 from cvxreg.formulation.term import Term
 from cvxreg.selection import path as paths
@@ -25,6 +25,7 @@ from cvxreg.selection.result import Selection
 from cvxreg.solution import Solution, Values
 from cvxreg.solvers import route
 from cvxreg.solvers.conflict import name_conflict
+from cvxreg.solvers.levels import typical_lam
 from cvxreg.translation import checks, internals, to_cvxpy
 from cvxreg.translation.additions import Additions, Translation
 from cvxreg.translation.named import Coefficients
@@ -116,7 +117,7 @@ class Model:
         """The certified minimiser. It is also left in `w.value`, with the constraints' duals.
 
         `solver` forces a CVXPY solver, such as "OSQP"; `tol` is the relative gap asked for.
-        After `time_limit` seconds, NotCertifiedError is raised with the best candidate.
+        After `time_limit` seconds is raised with the best candidate.
         """
         tol = inputs.number("tol", tol, positive=True)
         if solver is not None:
@@ -190,7 +191,7 @@ class Model:
         LASSO gives the exact levels at which its support changes; it is linear between them.
         """
         tol = inputs.number("tol", tol, positive=True)
-        with _limited(time_limit):
+        with self._limited(time_limit):
             return paths.trace(self._translate().problem, lams, inputs.flag("knots", knots), tol)
 
     def select(
@@ -214,7 +215,7 @@ class Model:
 
         criterion = inputs.choice("criterion", criterion, CRITERIA)
         tol = inputs.number("tol", tol, positive=True)
-        with _limited(time_limit):
+        with self._limited(time_limit):
             chooser = Chooser(self._translate().problem, tol)
             choice = chooser.choose(criterion, lams, noise, options)
             problem = chooser.problem.at("lam", choice.lam)
@@ -246,6 +247,19 @@ class Model:
             f"{'no level' if level is None else f'{level.form}={level.value:g}'}, "
             f"{len(added.constraints)} constraints, {len(added.terms)} added terms)"
         )
+
+    @contextmanager
+    def _limited(self, time_limit: float | None) -> Iterator[None]:
+        """For work over many levels, which the limit can also stop outside any solve."""
+        with work.metered(work.deadline(time_limit)):
+            try:
+                yield
+            except work.TimeLimitReached:
+                problem = self._translate().problem
+                problem = problem.at("lam", typical_lam(problem))
+                raise route.refusal(
+                    problem, route.best_answer(problem, SOLVE_TOL), SOLVE_TOL
+                ) from None
 
     def _derive(self, level: Level | None, additions: Additions) -> "Model":
         return Model(self._base, level, self.w, additions, self._intercept)
@@ -297,15 +311,3 @@ def _call(function: Callable[..., Any], w: cp.Variable) -> Any:
             "such as lambda w: w >= 0."
         ) from None
     return function(w)
-
-
-@contextmanager
-def _limited(time_limit: float | None) -> Iterator[None]:
-    """For work over many levels, which the limit can also stop between solves."""
-    try:
-        with work.metered(work.deadline(time_limit)):
-            yield
-    except work.TimeLimitReached:
-        raise NotCertifiedError(
-            "The time limit was reached before any level was fitted. Pass a larger time_limit."
-        ) from None

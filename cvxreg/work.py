@@ -27,7 +27,7 @@ class Stats:
     seconds: float = 0.0
 
 
-class TimeLimitReached(Exception):  # noqa: N818
+class TimeLimitReached(Exception):
     """Unwinds an engine. The route turns it into a NotCertifiedError."""
 
 

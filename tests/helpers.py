@@ -46,6 +46,13 @@ def assert_close(actual, expected, tolerance=1e-8):
     np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance * size)
 
 
+def answered(result):
+    """The method behind a solution or a path, which must have needed no other attempt."""
+    (method,) = result.stats.attempts
+    assert set(getattr(result, "methods", None) or [result.method]) == {method}
+    return method
+
+
 def clarabel(problem):
     """The optimal value by CVXPY alone, at the tightest tolerance at which Clarabel finishes."""
     with warnings.catch_warnings(action="ignore"):

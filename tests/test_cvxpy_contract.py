@@ -4,6 +4,7 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
+from cvxreg import Stats
 from cvxreg.translation import internals
 
 
@@ -51,6 +52,7 @@ def test_writing_an_answer_back():
     problem = cp.Problem(cp.Minimize(cp.sum(w)), [floor])
     internals.write_value(w, np.ones(2))
     internals.write_dual(floor, np.ones(2))
-    internals.mark_solved(problem, cp.OPTIMAL, 0.0)
+    internals.mark_solved(problem, cp.OPTIMAL, 2.0, {w: np.ones(2)}, Stats(("a",), 3, 1, 0.5))
+    assert (problem.solution.opt_val, problem.solver_stats.num_iters) == (2, 3)
     assert (problem.status, problem.value) == (cp.OPTIMAL, 2)
     assert floor.dual_value == pytest.approx([1, 1])

@@ -6,7 +6,7 @@ from functools import partial
 import cvxpy as cp
 import numpy as np
 import pytest
-from helpers import assert_close, clarabel, random_problem
+from helpers import answered, assert_close, clarabel, random_problem
 from scipy import sparse
 from scipy.special import expit
 from sklearn.datasets import load_breast_cancer
@@ -106,6 +106,17 @@ SMOOTH_LOSSES = {
     "fused": (partial(cr.generalized_lasso, D=difference(120, 1)), (None, SIGNAL), "fused"),
 }
 
+# Working sets grow geometrically, and a factorisation leaves only a step or two of refinement.
+MOST_STEPS = {
+    "active_set": 12,
+    "group_newton": 40,
+    "cholesky": 3,
+    "svd": 4,
+    "banded": 4,
+    "fused": 2,
+    "banded_active_set": 40,
+}
+
 LONG, BROAD = random_problem(4, (700, 30)), random_problem(5, (50, 420))
 POLYHEDRAL = {
     "quantile": cr.lasso(*LONG, loss="quantile", tau=0.3, intercept=True),
@@ -126,8 +137,10 @@ def test_engine_agrees_with_the_general_route(name, form):
         loss = model.plain().values(first.w, first.intercept)[0]
         model = model.at(t=0.9 * first.t) if form == "t" else model.at(residual=1.02 * loss**0.5)
     engine, general = model.solve(), model.solve("CLARABEL")
-    assert engine.method in methods.split()
-    assert general.method == "CLARABEL"
+    assert answered(engine) in methods.split()
+    assert answered(general) == "CLARABEL"
+    # The other forms solve at several levels, each from the last.
+    assert engine.stats.iterations <= MOST_STEPS[engine.method] * (1 if form == "lam" else 12)
     assert engine.objective == pytest.approx(clarabel(model.problem), rel=1e-6)
     assert engine.lam == pytest.approx(general.lam, rel=1e-6)
     assert_close(engine.w, general.w, 1e-7)
@@ -142,7 +155,8 @@ def test_newton_hands_each_step_to_the_engine_of_the_squared_loss(name, loss, fo
     if form == "t":
         model = model.at(t=0.8 * model.solve().t)
     engine, general = model.solve(), model.solve("CLARABEL")
-    assert engine.method in [f"newton, {method}" for method in methods.split()]
+    assert answered(engine) in [f"newton, {method}" for method in methods.split()]
+    assert engine.stats.iterations <= (80 if form == "lam" else 500)
     assert engine.objective == pytest.approx(clarabel(model.problem), rel=1e-6)
     assert_close(engine.w, general.w, 1e-6)
 
@@ -154,14 +168,14 @@ def test_the_interior_point_method_agrees_with_cvxpy(name, form):
     if form == "t":
         model = model.at(t=0.9 * model.solve().t)
     solution = model.solve()
-    assert solution.method == "interior_point"
+    assert answered(solution) == "interior_point"
     assert solution.objective == pytest.approx(clarabel(model.problem), rel=1e-7)
 
 
 def test_wide_tikhonov_is_stationary_in_directions_that_the_data_do_not_see():
     (X, y), D = random_problem(4, (60, 6000)), difference(6000)
     solution = cr.tikhonov(X, y, D, lam=100).solve()
-    assert solution.method == "svd"
+    assert answered(solution) == "svd"
     assert_close(100 * (D.T @ (D @ solution.w)), X.T @ (y - X @ solution.w), 1e-7)
 
 
@@ -184,7 +198,7 @@ def test_a_zero_sum_stays_with_its_engine_around_lam_max(share):
     model = STRUCTURES["zero sum"][0]
     assert model.lam_max == pytest.approx(np.ptp(pulls) / 2, rel=1e-9)
     solution = model.at(lam=share * np.ptp(pulls) / 2).solve()
-    assert (solution.method, len(solution.support)) == ("active_set", 2 if share < 1 else 0)
+    assert (answered(solution), len(solution.support)) == ("active_set", 2 if share < 1 else 0)
 
 
 def test_the_fused_lasso_skips_rows_without_weight():
@@ -192,7 +206,7 @@ def test_the_fused_lasso_skips_rows_without_weight():
     gaps = cr.generalized_lasso(None, SIGNAL, D, sample_weight=WEIGHTS, lam=1).solve()
     D = difference(seen.sum(), 1)
     closed = cr.generalized_lasso(None, SIGNAL[seen], D, sample_weight=WEIGHTS[seen], lam=1).solve()
-    assert gaps.method == "fused"
+    assert answered(gaps) == "fused"
     assert_close(gaps.w[seen], closed.w)
 
 
@@ -201,6 +215,8 @@ def test_path_agrees_with_single_solves(name):
     model = STRUCTURES[name][0]
     path = model.path(25)
     assert len(path) == len(path.certificates) == 25
+    assert answered(path) in STRUCTURES[name][1].split()
+    assert path.stats.iterations <= 26 * MOST_STEPS[path.methods[0]]
     assert (np.diff(path.lams) < 0).all()
     assert all(certificate.ok for certificate in path.certificates)
     for i in (0, 7, 24):
@@ -239,7 +255,7 @@ def test_thousands_of_non_zeros_in_sparse_data_stay_sparse(form):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     pull = 2 * X.T @ (y - solution.predict(X))
-    assert (solution.method, len(solution.support) > 1500) == ("active_set", True)
+    assert (answered(solution), len(solution.support) > 1500) == ("active_set", True)
     assert_close(pull[solution.support], solution.lam * np.sign(solution.w[solution.support]))
     assert np.abs(pull).max() <= solution.lam * (1 + 1e-8)
     assert peak < 30e6  # dense, X alone would be 384 MB
@@ -250,7 +266,7 @@ def test_a_large_image(lam, method):
     image, D = np.random.default_rng(2).random(256 * 256), gradient((256, 256))
     D = D.T @ D  # the Laplacian
     solution = cr.tikhonov(None, image, D, lam=lam).solve()
-    assert solution.method == method
+    assert answered(solution) == method
     assert_close(solution.w + lam * (D.T @ (D @ solution.w)), image)
 
 
@@ -297,7 +313,7 @@ def test_newton_proves_a_logistic_fit_that_is_sure_of_most_rows(build, lam):
     X, y = load_breast_cancer(return_X_y=True)
     X = (X - X.mean(axis=0)) / X.std(axis=0)
     solution = build(X, y, lam=lam, loss="logistic", intercept=True).solve()
-    assert solution.method.startswith("newton")
+    assert answered(solution).startswith("newton")
     pull = X.T @ (y - expit(X @ solution.w + solution.intercept)) / lam
     slopes = np.sign(solution.w) if build is cr.lasso else 2 * solution.w
     assert_close(pull[solution.support], slopes[solution.support], 1e-4)
@@ -310,5 +326,5 @@ def test_a_free_group_may_hold_columns_that_the_intercept_makes_idle(layout):
     options = {"groups": np.arange(20) // 5, "penalty_weight": [0, 1, 1, 1], "intercept": True}
     model = cr.group_lasso(layout(X), y, lam=0.1, sample_weight=WEIGHTS, **options)
     solution = model.solve()
-    assert solution.method == "group_newton"
+    assert answered(solution) == "group_newton"
     assert solution.objective == pytest.approx(clarabel(model.problem), rel=1e-7)

@@ -4,7 +4,7 @@ import cvxpy as cp
 import mpmath
 import numpy as np
 import pytest
-from helpers import assert_close, clarabel, reference
+from helpers import answered, assert_close, clarabel, reference
 from scipy.integrate import simpson
 from scipy.interpolate import RBFInterpolator, make_smoothing_spline
 from sklearn.gaussian_process import kernels
@@ -133,10 +133,10 @@ def test_many_uneven_points_and_a_monotone_fit():
     y = x + 0.1 * np.sin(12 * x) + 0.1 * np.random.default_rng(3).standard_normal(20_000)
     model = cr.smoothing_spline(x, y)
     selection = model.select("gcv")
-    assert (selection.solution.method, selection.at_end) == ("spline", False)
+    assert (answered(selection.solution), selection.at_end) == ("spline", False)
     assert np.abs(selection.solution.predict(x) - x - 0.1 * np.sin(12 * x)).max() < 0.02
     rising = model.at(lam=selection.lam).subject_to(cp.diff(model.w) >= 0).solve()
-    assert rising.method == "spline_interior_point"
+    assert answered(rising) == "spline_interior_point"
     assert np.diff(rising.w).min() > -1e-12
 
 
@@ -190,7 +190,7 @@ def test_several_constraints_beside_rows_of_no_weight(order):
     ):
         held = model.subject_to(constraints)
         solution = held.solve()
-        assert solution.method == "spline_interior_point"
+        assert answered(solution) == "spline_interior_point"
         assert solution.objective == pytest.approx(held.problem.solve("CLARABEL"), rel=1e-6)
     with pytest.raises(cr.InfeasibleError):
         model.subject_to(cp.diff(w) <= 0, w[-1] >= w[0] + 1).solve()

@@ -4,7 +4,7 @@ import cvxpy as cp
 import mpmath
 import numpy as np
 import pytest
-from helpers import DATA, assert_close, random_problem
+from helpers import DATA, answered, assert_close, random_problem
 from scipy import signal, sparse
 
 import cvxreg as cr
@@ -161,7 +161,7 @@ def test_order_six_at_lam_1e14(n, method):
     y = np.sin(np.arange(n) / 80) + 0.3 * np.random.default_rng(6).standard_normal(n)
     X = None if method == "banded" else np.eye(n)
     solution = cr.tikhonov(X, y, cr.operators.difference(n, 6), lam=1e14).solve()
-    assert solution.method == method
+    assert answered(solution) == method
     assert_close(solution.w, smooth_to_60_digits(y, 6, 1e14), 1e-7)
 
 
@@ -223,7 +223,7 @@ def test_trend_filtering_with_a_large_lam(n, order, lam):
     x = np.linspace(0, 1, n)
     y = np.sin(6 * x) + 2 * x + 0.3 * np.random.default_rng(0).standard_normal(n)
     solution = cr.generalized_lasso(None, y, cr.operators.difference(n, order), lam=lam).solve()
-    assert solution.method == "banded_active_set"
+    assert answered(solution) == "banded_active_set"
     # The residual is orthogonal to the polynomials that the penalty does not see.
     assert np.abs((y - solution.w) @ np.vander(x, order)).max() < 1e-5 * n
 

@@ -71,7 +71,7 @@ class ConicDualPoint(DualPoint):
     def _products(self, duals: dict[Term, Array]) -> Array:
         total = np.zeros(self.problem.width)
         for term, u in duals.items():
-            total[: term.width] += u @ abs(term.matrix)
+            total[: term.width] += u @ abs(term.explicit)
         return total
 
     def _significant(self, duals: dict[Term, Array]) -> dict[Term, Array]:

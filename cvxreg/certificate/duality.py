@@ -8,7 +8,7 @@ import numpy as np
 from cvxreg.arrays import EPS, Array
 from cvxreg.certificate.point import Point
 from cvxreg.formulation.functions import Squares
-from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
+from cvxreg.formulation.problem import LOSS, PENALTY, Candidate
 from cvxreg.formulation.term import Term
 from cvxreg.formulation.units import variable_units
 

@@ -8,7 +8,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from cvxreg import builders, inputs, operators
+from cvxreg import builders, inputs, operators, work
 from cvxreg.certificate import SOLVE_TOL
 from cvxreg.comparison.methods import METHODS, Method, verified
 from cvxreg.comparison.own import own_method
@@ -67,7 +67,10 @@ def compare(
         )
         stated[penalty] = builders.tikhonov(X, y, matrix, lam=0, intercept=intercept).plain()
 
-    solution = Solution.of(stated["lasso"], *route.solve(stated["lasso"], SOLVE_TOL))
+    with work.metered() as meter:
+        solution = Solution.of(
+            stated["lasso"], *route.solve(stated["lasso"], SOLVE_TOL), meter.stats
+        )
     bound, runs = solution.t if t is None else level.value, {}
 
     @cache

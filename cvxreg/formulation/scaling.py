@@ -6,11 +6,14 @@ import numpy as np
 from scipy import sparse
 
 from cvxreg.arrays import Array, Matrix, Sparse, dense, widen
-from cvxreg.formulation.functions import Squares
+from cvxreg.formulation.functions import Interval, Squares
 from cvxreg.formulation.functions.cones import Cone, SecondOrderCone
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
 from cvxreg.formulation.term import Term
 from cvxreg.formulation.units import fit_size, row_units, variable_units
+
+# A row is shrunk until its slack bound is this near: one that is far away spoils a solver's start.
+_FARTHEST_BOUND = 1e3
 
 
 class Scaled:
@@ -20,7 +23,7 @@ class Scaled:
     centred; columns, rows and the objective are of size 1; tall squares become a triangle.
     `near`, a rough answer, sets the sizes more closely than the data can. `uniform` gives all
     coefficients one unit, which suits constraints and penalties that tie them to one another.
-    `zoom` multiplies those units, for an answer that is far smaller or larger than the data suggest.
+    `zoom` multiplies those units, for an answer that is far from its expected size.
     """
 
     def __init__(
@@ -150,6 +153,9 @@ class Scaled:
         else:
             # A constant in a cone is the measure of the rows beside it.
             sizes = np.sqrt(matrix.power(2).sum(axis=1) + isinstance(function, Cone) * offset**2)
+        if isinstance(function, Interval):
+            room = np.minimum(function.upper + offset, -offset - function.lower)
+            sizes = np.maximum(sizes, np.where(room < math.inf, room, 0.0) / _FARTHEST_BOUND)
         units = row_units(function, sizes)
         if position == self.bounded:
             cost = problem.level.bound

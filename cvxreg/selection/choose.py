@@ -72,13 +72,15 @@ class Chooser:
             assert noise is not None
             if is_given:
                 raise InputError("lams was given, but 'discrepancy' solves for lam. Leave it out.")
-            return criteria.discrepancy(problem, noise, for_solves(problem, smoother).lams)
+            return criteria.discrepancy(
+                problem, noise, for_solves(problem, smoother).lams, self.tol
+            )
         if criterion == "cv":
             by = self._cross_validation(**options)
             return by(lams) if is_given else for_solves(problem, smoother).search(by)
         unit = problem.observations if criterion in ("aic", "bic") else None
         if smoother is None:
-            by = partial(criteria.by_support, problem, criterion, noise, is_given)
+            by = partial(criteria.by_support, problem, criterion, noise, is_given, self.tol)
             return by(lams) if is_given else for_solves(problem, None).search(by, unit)
         if is_given and not lams.all():
             raise InputError(
@@ -111,8 +113,8 @@ class Chooser:
             )
         parts = Folds(self.problem, pairs)
         if self.engine is None and (whole := parts.whole()) is not None:
-            self.engine = Refit(self.problem, whole)
-        return CrossValidation(parts, one_se, n_jobs)
+            self.engine = Refit(self.problem, whole, self.tol)
+        return CrossValidation(parts, one_se, n_jobs, self.tol)
 
     def _check(self, criterion: str, noise: float | None, options: dict[str, Any]) -> None:
         if criterion not in self.applicable:

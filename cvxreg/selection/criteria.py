@@ -8,7 +8,6 @@ from numpy.polynomial import Chebyshev
 from scipy.special import chdtri
 
 from cvxreg.arrays import Array
-from cvxreg.certificate import SOLVE_TOL
 from cvxreg.errors import InfeasibleError, InputError
 from cvxreg.formulation.functions import Logistic
 from cvxreg.formulation.problem import Problem
@@ -47,10 +46,10 @@ def by_smoother(
 
 
 def by_support(
-    problem: Problem, criterion: str, noise: float | None, is_given: bool, lams: Array
+    problem: Problem, criterion: str, noise: float | None, is_given: bool, tol: float, lams: Array
 ) -> Choice:
     """AIC or BIC along an L1 path."""
-    ws, intercepts, _ = coefficient_path(problem, lams.tolist(), SOLVE_TOL)
+    ws, intercepts, *_ = coefficient_path(problem, lams.tolist(), tol)
     losses = np.array([problem.values(w, b)[0] for w, b in zip(ws, intercepts, strict=True)])
     dofs = np.array([count_free(problem, w) for w in ws])
     kept = _can_estimate_noise(problem, dofs, noise) | is_given
@@ -101,7 +100,7 @@ def corner(smoother: Smoother, lams: Array | None) -> Choice:
     return choice._replace(curve=(residuals, sizes))
 
 
-def discrepancy(problem: Problem, noise: float, lams: Array) -> Choice:
+def discrepancy(problem: Problem, noise: float, lams: Array, tol: float) -> Choice:
     """Morozov's principle: the largest lam at which the noise can account for the loss.
 
     At the true w the loss is noise²·χ²ₙ. Half of all draws exceed its mean, and in an ill-posed
@@ -109,7 +108,7 @@ def discrepancy(problem: Problem, noise: float, lams: Array) -> Choice:
     """
     residual = noise * math.sqrt(chdtri(problem.observations, _EXCEEDANCE))
     try:
-        lam = route.solve(problem.at("residual", residual), SOLVE_TOL).candidate.lam
+        lam = route.solve(problem.at("residual", residual), tol).candidate.lam
     except InfeasibleError:
         if (least := route.least_level(problem.at("residual", residual))) is None:
             raise
@@ -120,7 +119,7 @@ def discrepancy(problem: Problem, noise: float, lams: Array) -> Choice:
         ) from None
     chosen = lam if lam < math.inf else float(lams[0])
     around = chosen * np.logspace(1, -1, 5)
-    ws, intercepts, _ = coefficient_path(problem, around.tolist(), SOLVE_TOL)
+    ws, intercepts, *_ = coefficient_path(problem, around.tolist(), tol)
     losses = np.array([problem.values(w, b)[0] for w, b in zip(ws, intercepts, strict=True)])
     misses = np.abs(np.sqrt(losses) - residual)
     return Choice(chosen, around, misses, at_end=bool(misses[2] > 1e-6 * residual))

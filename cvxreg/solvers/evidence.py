@@ -7,13 +7,14 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import widen
+from cvxreg.arrays import EPS, widen
 from cvxreg.certificate import Certificate
 from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import LOSS, Level, Problem
 from cvxreg.formulation.recession import recession
 from cvxreg.formulation.scaling import Scaled
 from cvxreg.formulation.term import Term
+from cvxreg.formulation.units import linear_costs
 
 # Solves a problem until a certificate passes the test, or is optimal. Returns the best, or None.
 Prover = Callable[[Problem, Callable[[Certificate], bool]], Certificate | None]
@@ -73,13 +74,18 @@ def is_unbounded(problem: Problem, prove: Prover) -> bool:
     if problem.lower_bound > -math.inf:
         return False
     scaled = Scaled(problem)
+    # The weakest slope that the loss does not hold is raised to 1, so that it can be seen.
+    costs = linear_costs(
+        Problem(scaled.terms[LOSS], _ignored(scaled.terms[LOSS]), tuple(scaled.terms[2:]))
+    )
+    is_loose = (costs > EPS * costs.max()) & (scaled.terms[LOSS].column_norms == 0)
+    weakest = costs.min(where=is_loose, initial=1.0)
     slopes = []
     for position, term in enumerate(scaled.terms):
-        if position == scaled.bounded:
-            far = [term.function.zero_set().recession()]
-        else:
-            far = recession(term.function)
-        slopes += [Term(function, sparse.csr_array(term.matrix)) for function in far]
+        far = recession(term.function.zero_set() if position == scaled.bounded else term.function)
+        slopes += [
+            Term(function, sparse.csr_array(term.matrix)).times(1 / weakest) for function in far
+        ]
     length = Term(Squares(np.ones(scaled.width)))
     steepest = Problem(length, _ignored(length), tuple(slopes), conic=problem.conic)
     descent = prove(steepest, lambda found: abs(found.objective) < 1e-12)

@@ -90,7 +90,7 @@ class _Attempts:
     def _offer_latest(self, stage: _Stage) -> None:
         problem = self._problem
         lam = problem.level.value if problem.level.form == "lam" else math.nan
-        latest = stage.engine and stage.engine.latest(lam)
+        latest = None if stage.engine is None else stage.engine.latest(lam)
         if latest is None and self.best is None:
             duals = [np.zeros(term.rows) for term in problem.terms]
             intercept = problem.loss.intercept * problem.loss.target_mean
@@ -109,6 +109,10 @@ def solve(
     answer = best_answer(problem, tol, solver, engine)
     if answer is not None and answer.certificate.ok:
         return answer
+    raise refusal(problem, answer, tol)
+
+
+def refusal(problem: Problem, answer: Answer | None, tol: float) -> NotCertifiedError:
     stats = work.current().stats
     if work.seconds_left() <= 0:
         cause = "The time limit was reached before an answer was certified"
@@ -117,8 +121,8 @@ def solve(
         cause = f"No answer could be certified at tol={tol:g}"
         advice = "The error's candidate has the best point, and a larger tol may accept it"
     if answer is None:
-        raise NotCertifiedError(f"{cause}: no method that was tried gave a point.")
-    raise NotCertifiedError(
+        return NotCertifiedError(f"{cause}: no method that was tried gave a point.")
+    return NotCertifiedError(
         f"{cause}. The best was {answer.certificate}. {advice}.",
         Solution.of(problem, *answer, stats),
     )

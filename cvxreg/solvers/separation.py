@@ -58,7 +58,7 @@ def require_minimiser(problem: Problem, fit: Candidate | None) -> None:
 
 
 def _free_directions(problem: Problem) -> tuple[Array, Array, Sparse]:
-    """Limits on each variable's move d, and rows with rows @ d ≤ 0, that keep all other terms level."""
+    """Limits on each variable's move d, and rows with rows @ d ≤ 0, at no other cost."""
     lower, upper = -np.ones(problem.width), np.ones(problem.width)
     rows = [sparse.csr_array((0, problem.width))]
     for term, weight in zip(problem.terms[1:], problem.weights(1.0)[1:], strict=True):

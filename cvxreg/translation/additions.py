@@ -15,6 +15,7 @@ from cvxreg.formulation.problem import Candidate, Problem
 from cvxreg.formulation.term import Term
 from cvxreg.formulation.units import idle_scales
 from cvxreg.spaces.base import Space
+from cvxreg.translation import internals
 from cvxreg.translation.affine import is_readable, read_affine
 from cvxreg.translation.atoms import LINEAR_ATTRIBUTES, attributes, declared_constraints
 from cvxreg.translation.checks import require_values
@@ -130,13 +131,15 @@ class _Costs:
         self.opaque: list[tuple[float, cp.Expression]] = []
         self.domain: list[cp.Constraint] = []
         self.constant = self.offset = 0.0
-        # Linear summands become one term with no constant: what cancels must not loosen a tolerance.
+        # Linear summands are one term with no constant: what cancels must not loosen a tolerance.
         slopes = np.zeros(w.size)
         for scalar, body in (pair for expression in expressions for pair in summands(expression)):
             factor = dense(scalar.value).item()
             if not body.variables():
                 self.constant += factor * dense(body.value).item()
-            elif factor == 0:
+            elif isinstance(body, internals.indicator):
+                self.domain += body.args
+            elif factor == 0 and is_evaluable(body):
                 self.domain += body.domain
             elif is_readable(body) and all(v is w for v in body.variables()):
                 image = read_affine(body)

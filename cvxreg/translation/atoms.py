@@ -63,7 +63,8 @@ LINEAR_ATTRIBUTES = {"nonneg", "nonpos", "pos", "neg", "bounds", "sparsity"}
 
 def kind(node: Any) -> type | None:
     """The node's class if it is known, else None."""
-    return _known(type(node))
+    cls: type = type(node)
+    return _known(cls)
 
 
 @cache

@@ -35,7 +35,7 @@ class ConicPart:
         constraints = [_exact(constraint, ties) for constraint in constraints]
         try:
             program = internals.ConeProgram(cp.Problem(cp.Minimize(objective), constraints + ties))
-        except (cp.DCPError, cp.SolverError) as error:
+        except (cp.DCPError, cp.SolverError, NotImplementedError) as error:
             reason = str(error).strip().partition("\n")[0]
             raise InputError(
                 f"CVXPY cannot write the problem as a cone program: {reason}"
@@ -78,14 +78,18 @@ def _exact(node: Any, ties: list[cp.Constraint]) -> Any:
     if kind(node) is internals.QuadForm:
         sign, root = signed_root(node)
         return sign * cp.sum_squares(root @ parts[0])
+    if isinstance(node, internals.Power) and node.p.value == 0:
+        return cp.Constant(np.ones(node.shape))
     if kind(node) is internals.PowerApprox and node.approx_error > 0:
         return internals.Power(parts[0], node.p.value)
+    if kind(node) is cp.upper_tri:  # its value lacks its shape, which trips CVXPY's own reductions
+        return cp.reshape(node.copy(parts), node.shape, order="F")
     is_mean = isinstance(node, internals.GeoMeanApprox)
-    if is_mean or (kind(node) is internals.PowerApprox and node.p.value not in (0, 1, 2, 4)):
+    is_root = kind(node) is internals.PowerApprox and node.p.value not in (1, 2, 4)
+    if (is_mean or is_root) and parts[0].is_affine() and parts[0].args:
         # CVXPY adds 1 to these arguments, which would round away a constant in other units.
-        if parts[0].is_affine() and parts[0].args:
-            ties.append((name := cp.Variable(parts[0].shape)) == parts[0])
-            parts[0] = name
+        ties.append((name := cp.Variable(parts[0].shape)) == parts[0])
+        parts[0] = name
     is_same = all(new is old for new, old in zip(parts, node.args, strict=True))
     return node if is_same else node.copy(parts)
 
@@ -104,7 +108,7 @@ def _cones(dims: Any, matrix: Sparse) -> list[tuple[Function, Array]]:
     found: list[tuple[Function, Array]] = [
         (Interval(np.ones(flat), np.zeros(flat), upper), np.arange(flat))
     ]
-    kinds = [
+    kinds: list[Any] = [
         *(
             cones.RotatedCone if r else cones.SecondOrderCone
             for r in _rotated(matrix[flat:], dims.soc)

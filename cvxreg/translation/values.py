@@ -17,7 +17,7 @@ _NUDGE = 1e-9
 
 def is_evaluable(node: Any) -> bool:
     """Not so for expressions that are themselves defined by an optimisation problem."""
-    if isinstance(node, cp.Variable | cp.Constant | cp.Parameter | atoms.indicator):
+    if isinstance(node, cp.Variable | cp.Constant | cp.Parameter):
         return True
     is_plain = isinstance(node, atoms.Atom | cp.Constraint) and not isinstance(node, atoms.IMPLICIT)
     return is_plain and all(map(is_evaluable, node.args))
@@ -42,8 +42,6 @@ class Values:
         if id(node) not in self._known:
             if isinstance(node, cp.Variable):
                 value = self._variables[node.id]
-            elif isinstance(node, atoms.indicator):  # its constraints are its domain
-                value = np.zeros(())
             elif node.args:
                 value = self._apply(node, [self.of(part) for part in node.args])
             else:
@@ -57,8 +55,6 @@ class Values:
         def of_atom(atom: cp.Expression) -> Array:
             if isinstance(atom, cp.Variable):
                 return sizes[atom.id]
-            if isinstance(atom, atoms.indicator):
-                return np.zeros(())
             spreads = [self.sensitivity(part, sizes) for part in atom.args]
             if isinstance(atom, atoms.QuadForm):
                 return np.asarray(atom.numeric(spreads))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cvxreg import work
 from cvxreg.arrays import Array
 from cvxreg.formulation.problem import Problem
 from cvxreg.solvers.levels import Engine
@@ -34,6 +35,7 @@ class Smoother(ABC):
         levels, known = lams.tolist(), self._known
         new = [lam for lam in levels if lam not in known or (held_out and np.isnan(known[lam][3]))]
         if new:
+            work.count(0)
             known.update(zip(new, np.transpose(self._fit(np.array(new), held_out)), strict=True))
         return Fits(*np.transpose([known[lam] for lam in levels]))
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from cvxreg import work
 from cvxreg.arrays import Array
 from cvxreg.progress import with_progress
 from cvxreg.selection.smoothers.base import Fits, Smoother, held_out_loss
@@ -82,6 +83,7 @@ class BandedSmoother(SolvingSmoother):
         return float(self.fits(np.array([lam])).dof[0])
 
     def _fit_one(self, lam: float, held_out: bool) -> tuple[float, ...]:
+        work.count(factorisations=1)
         loss, rows = self.problem.loss, self._factorisation.rows
         triangle = self._factorisation.factor(lam, self._targets)
         w, weights = triangle.solve(triangle.fitted), loss.function.weights
