@@ -33,7 +33,7 @@ TICK = 1 / 64
 
 @dataclass
 class Draw:
-    """One problem, in the twin's units. `anchor` is feasible, unless `planted` says that none is."""
+    """One problem, in the twin's units. `anchor` is feasible, unless `planted` says otherwise."""
 
     seed: int
     builder: str

@@ -69,7 +69,7 @@ class Judge:
     def check_verify(self, subject, answer):
         """`verify` must accept the answer, and reject points that are clearly not as good."""
         best, size, _ = self.twin.measure(answer.w, answer.b)
-        self._expect(subject.verify(answer.w, answer.b), ["optimal"], "our own answer", size)
+        self._expect(subject.verify_answer(), ["optimal"], "our own answer", size)
         # Each `verify` costs a solve, so each verdict is asked for only once.
         cases = {}
         for name, w in self._perturbed(answer.w):

@@ -56,7 +56,7 @@ def time_limit(seconds):
 
 
 def examine(seed, make_subject=Subject, limit=TIME_LIMIT, log=lambda line: None):
-    """The Result of one seed. An error in the draw or the twin is the fuzzer's own, and is raised."""
+    """The Result of one seed. An error in drawing it or in solving the twin is raised."""
     with warnings.catch_warnings(action="ignore"):
         result = _examine(seed, make_subject, limit, log)
         # The first use of a kernel compiles it, so only a second slow solve counts.

@@ -44,7 +44,7 @@ class Subject:
             point = self.draw.units.to_twin(self.w.value, b)
             return Claim("optimal", *point, self.problem.value / self.objective_unit)
         try:
-            solution = self.model.solve()
+            solution = self.solution = self.model.solve()
         except cr.InfeasibleError:
             return Claim("infeasible")
         except cr.UnboundedError:
@@ -53,12 +53,18 @@ class Subject:
         b = float(solution.values.get(self.b, solution.intercept))
         return self._claim(solution.certificate, solution.w, b, solution.objective)
 
-    def verify(self, w, b=None):
-        """The verdict on w; with the best intercept unless a builder's model is given one."""
-        w, intercept = self.draw.units.to_user(w, b or 0.0)
-        given = b is not None and self.draw.intercept and self.problem is None
-        certificate = self.model.verify(w, intercept if given else None)
-        return self._claim(certificate, w, intercept, certificate.objective)
+    def verify_answer(self):
+        """The verdict on the very floats that `solve` gave with no change of units."""
+        given = self.draw.intercept and self.problem is None
+        w, b = self.solution.w, self.solution.intercept
+        certificate = self.model.verify(w, b if given else None)
+        return self._claim(certificate, w, b, certificate.objective)
+
+    def verify(self, w):
+        """The verdict on the twin's w, with the best intercept for it."""
+        w = w * self.draw.units.w
+        certificate = self.model.verify(w)
+        return self._claim(certificate, w, 0.0, certificate.objective)
 
     def path(self, lams):
         path = self.model.path([lam * self.draw.units.level("lam") for lam in lams])

@@ -5,12 +5,14 @@ from dataclasses import replace
 from functools import cache
 from itertools import count
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from scipy.interpolate import CubicSpline
 
 import cvxreg as cr
 
+from .additions import ATOMS
 from .drawing import draw
 from .running import FAILURES, examine
 from .subject import Claim, Subject
@@ -29,6 +31,14 @@ def test_agrees_with_the_twin(seed):
 def test_most_of_the_slice_is_judged():
     """Refusing everything would also give no wrong answer."""
     assert sum(result_of(seed).outcome == "ok" for seed in SLICE) > len(SLICE) / 2
+
+
+@pytest.mark.parametrize("name", ATOMS)
+def test_an_atom_has_the_degree_in_its_table(name):
+    """A wrong degree would give cvxreg another problem than the twin, and raise false alarms."""
+    atom, e = ATOMS[name], np.array([0.05, 0.7, 2.0])
+    value, scaled = (atom.function(cp.Constant(unit * e), unit).value for unit in (1.0, 100.0))
+    assert scaled == pytest.approx(value * 100.0**atom.degree, rel=1e-12)
 
 
 def test_the_twins_spline_penalty_is_the_integral():
@@ -79,7 +89,7 @@ PLANTED = {
     "infeasible, but": ("t", "solve", lambda claim: Claim("infeasible"), "wrong verdict"),
     "unbounded, but": ("t", "solve", lambda claim: Claim("unbounded"), "wrong verdict"),
     "lower bound": ("t", "solve", changed("lower_bound", lambda f: f + 0.01), "wrong verdict"),
-    "our own answer": ("t", "verify", mistaken("optimal", "violated"), "wrong verdict"),
+    "own answer": ("t", "verify_answer", mistaken("optimal", "violated"), "wrong verdict"),
     "worse by": ("t", "verify", mistaken("suboptimal", "optimal"), "wrong verdict"),
     "says suboptimal": ("t", "verify", mistaken("violated", "suboptimal"), "wrong verdict"),
     "ZeroDivisionError": ("t", "solve", lambda claim: 1 / 0, "traceback"),

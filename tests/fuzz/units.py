@@ -43,9 +43,6 @@ class Units:
             form
         ]
 
-    def to_user(self, w, b):
-        return w * self.w, b * self.y - self.offsets @ (w * self.w)
-
     def to_twin(self, w, b):
         return w / self.w, (b + self.offsets @ w) / self.y
 
