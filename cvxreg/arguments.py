@@ -2,13 +2,12 @@
 
 import difflib
 from collections.abc import Mapping
-from types import SimpleNamespace
 from typing import Any, TypedDict
 
 import numpy as np
 from scipy import sparse
 
-from cvxreg import distributed, frames, inputs
+from cvxreg import distributed, frames, inputs, lazy, naming
 from cvxreg.arrays import Array, Sparse
 from cvxreg.errors import InputError
 from cvxreg.formulation import functions
@@ -43,18 +42,19 @@ class Arguments:
         self.options, given = options, options.get
         self.level = Level.from_keywords(given("lam"), given("t"), given("residual"))
         self.standardize = inputs.flag("standardize", given("standardize", False))
-        self.names = frames.column_names(X)
+        self.names = naming.column_names(X)
+        weights = given("sample_weight")
         self.reduction: Reduction | None = None
-        if frames.is_dask(X):
+        if lazy.is_dask(X):
             if given("loss", "squared") != "squared":
                 raise InputError(
                     "Dask data take the squared loss only. Call .compute() on them first."
                 )
-            X, y, weights, self.reduction = distributed.reduce(X, y, given("sample_weight"))
-            options = {**options, "sample_weight": weights}
-        self.row_labels = frames.row_labels(X, y, options.get("sample_weight"))
-        frames.require_same_rows(self.row_labels, y=y, sample_weight=options.get("sample_weight"))
-        self.loss = _loss(X, y, options)
+            X, y, weights, self.reduction = distributed.reduce(X, y, weights)
+        X, y, weights = lazy.in_memory(X=X, y=y, sample_weight=weights)
+        self.row_labels = frames.row_labels(X, y, weights)
+        frames.require_same_rows(self.row_labels, y=y, sample_weight=weights)
+        self.loss = _loss(X, y, weights, options)
         # Every solve needs the column norms, and a bad entry shows in them: that saves a pass.
         with np.errstate(all="ignore"):
             if not self.loss.column_squares.sum() <= inputs.LARGEST_ENTRY**2:
@@ -63,12 +63,8 @@ class Arguments:
         if given("names") is not None:
             if self.names is not None:
                 raise InputError("names was given, but X names its columns. Rename those instead.")
-            self.names = frames.column_names(SimpleNamespace(columns=given("names")))
-            if len(self.names or ()) != self.width:
-                raise InputError(
-                    f"names has the wrong length. Pass {self.width}, one for each column."
-                )
-        self.prior = frames.in_column_order("prior", given("prior"), self.names, 0.0)
+            self.names = naming.given_names(given("names"), self.width)
+        self.prior = naming.in_column_order("prior", given("prior"), self.names, 0.0)
         if self.prior is not None:
             self.prior = inputs.sized_vector("prior", self.prior, self.width, "column of X")
 
@@ -86,8 +82,8 @@ class Arguments:
             return np.ones(self.width)
         return deviations(self.loss.centred_norms, self.loss.total_weight)
 
-    def penalty_weights(self, size: int, each: str, names: frames.Names | None = None) -> Array:
-        given = frames.in_column_order(
+    def penalty_weights(self, size: int, each: str, names: naming.Names | None = None) -> Array:
+        given = naming.in_column_order(
             "penalty_weight", self.options.get("penalty_weight"), names, 1.0
         )
         return inputs.weights("penalty_weight", given, size, each)
@@ -99,7 +95,10 @@ class Arguments:
     def on_image(self, kind: type[functions.Absolute | functions.Squares], D: Any) -> Term:
         if self.standardize:
             raise InputError("standardize=True has no meaning with a D. Scale D's columns instead.")
-        D = sparse.csr_array(inputs.matrix("D", frames.matched_columns(D, self.names)))
+        frames.require_same_rows(
+            frames.row_labels(D), penalty_weight=self.options.get("penalty_weight")
+        )
+        D = sparse.csr_array(inputs.matrix("D", naming.matched_columns("D", D, self.names)))
         if D.shape[1] != self.width:
             raise InputError(
                 f"D has {D.shape[1]} columns but there are {self.width} coefficients. "
@@ -112,7 +111,7 @@ class Arguments:
         return Term(function, matrix, offset)
 
 
-def _loss(X: Any, y: Any, options: Mapping[str, Any]) -> Term:
+def _loss(X: Any, y: Any, weights: Any, options: Mapping[str, Any]) -> Term:
     y = inputs.vector("y", y)
     if X is not None:
         X = inputs.matrix("X", X, check_entries=False)
@@ -121,7 +120,7 @@ def _loss(X: Any, y: Any, options: Mapping[str, Any]) -> Term:
             raise InputError(
                 f"y has {len(y)} rows but X has {X.shape[0]}. Pass one response for each row of X."
             )
-    weights = inputs.weights("sample_weight", options.get("sample_weight"), len(y), "row of X")
+    weights = inputs.weights("sample_weight", weights, len(y), "row of X")
     if not weights.any():
         raise InputError("sample_weight is zero for every row. Give at least one row some weight.")
     intercept = inputs.flag("intercept", options.get("intercept", False))

@@ -20,7 +20,7 @@ from typing import Any, Unpack
 import numpy as np
 from scipy import sparse
 
-from cvxreg import frames, inputs
+from cvxreg import inputs, naming
 from cvxreg.arguments import Arguments, Options
 from cvxreg.formulation import functions
 from cvxreg.formulation.term import Term
@@ -67,9 +67,9 @@ def group_lasso(X: Any, y: Any, groups: Any, **options: Unpack[Options]) -> Mode
     `groups` has one label for each column. `penalty_weight` is in sorted label order, or by label.
     """
     builder = Arguments(X, y, options)
-    groups = frames.in_column_order("groups", groups, builder.names)
+    groups = naming.in_column_order("groups", groups, builder.names)
     members = inputs.labels("groups", groups, builder.width, "column of X")
-    labels = tuple(map(str, np.unique(groups).tolist()))
+    labels = tuple(np.unique(np.asarray(groups)).tolist())
     weights = builder.penalty_weights(len(labels), "group", labels)
     scales = sparse.diags_array(builder.scales(), format="csr") if builder.standardize else None
     return builder.model(builder.term(functions.GroupNorm(weights[members], members), scales))

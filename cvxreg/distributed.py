@@ -3,15 +3,18 @@
 The rows are dealt into parts that are reduced separately, so that they can be cross-validated.
 """
 
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from cvxreg import inputs
-from cvxreg.arrays import Array, triangular_factor
+from cvxreg import frames, inputs, lazy
+from cvxreg.arrays import Array, dense, triangular_factor
 from cvxreg.errors import InputError
 from cvxreg.formulation.problem import Reduction
-from cvxreg.frames import is_dask, misaligned
 
 MOST_COLUMNS = 5000
 # Beyond this width, a factor for each part would take too much memory.
@@ -19,68 +22,117 @@ MOST_COLUMNS_IN_PARTS = 1000
 _PARTS = 10
 _ROWS_AT_ONCE = 4096
 _FACTORS_AT_ONCE = 8
+# Blocks of unknown length number their rows from multiples of this prime, so that each is dealt
+# into parts differently.
+_BLOCK_STRIDE = 1_000_003
 
 # The triangular factor of each part's weighted rows [1, X, y], and how many rows count.
 Factors = tuple[list[Array], int]
+# The pieces of X, y and the weights that hold the same rows, the first row's number, and where
+# that is in words.
+Block = tuple[dict[str, list[Any]], int, str]
+
+
+class _UnevenBlocksError(Exception):
+    """Blocks that were paired before their lengths were known turned out to differ."""
 
 
 def reduce(X: Any, y: Any, weights: Any) -> tuple[Array, Array, Array, Reduction]:
     """X, y and weights on which Σ weights·(X·w + b − y)² is the same, part by part."""
-    import dask
-    import dask.array as da
+    if len(X.shape) != 2:
+        raise InputError("X is not a matrix. Pass a Dask frame, or an array with two axes.")
+    if not 0 < X.shape[1] <= MOST_COLUMNS:
+        raise InputError(f"X has {X.shape[1]:,} columns. Pass 1 to {MOST_COLUMNS:,} as Dask data.")
+    parts, scale = {"X": X, "y": y}, 1.0
+    if inputs.is_number(weights):
+        scale = inputs.number("sample_weight", weights)
+    elif weights is not None:
+        parts["sample_weight"] = weights
+    parts = lazy.collected(parts)
+    frames.require_same_rows(frames.row_labels(*parts.values()), **parts)
+    found = lazy.in_blocks(parts)
+    held = {name: _held(name, part) for name, part in parts.items() if name not in found}
+    is_unknown = any(part.lengths is None for part in found.values())
+    if is_unknown and not held and len({len(part.blocks) for part in found.values()}) == 1:
+        # Columns of one frame have the same blocks, which saves a pass to count their rows.
+        with suppress(_UnevenBlocksError):
+            return _reduce(_block_by_block(found), scale)
+    return _reduce(_row_by_row(_counted(found), held), scale)
 
-    indexed = {"X": X, "y": y, "sample_weight": weights}
-    first, *others = [name for name, part in indexed.items() if hasattr(part, "loc")] or ["X"]
-    for name in others:
-        if not _same_index(indexed[first], indexed[name]):
-            raise misaligned(name)
-    X = _as_array(X)
-    if X.ndim != 2 or not 0 < X.shape[1] <= MOST_COLUMNS or not X.shape[0]:
-        raise InputError(f"X has shape {X.shape}. Pass rows of 1 to {MOST_COLUMNS:,} columns.")
-    X = X.rechunk({1: -1})
-    columns = []
-    for name, part in (
-        ("y", y),
-        ("sample_weight", da.ones(len(X)) if weights is None else weights),
-    ):
-        array = _as_array(part)
-        if array.shape not in ((len(X),), (len(X), 1)):
+
+def _held(name: str, part: Any) -> Any:
+    """A part that is in memory, as one block."""
+    values, index = inputs.vector(name, part, check_entries=False), frames.row_labels(part)
+    if index is None:
+        return values
+    import pandas as pd
+
+    return pd.Series(values, index)
+
+
+def _counted(found: dict[str, lazy.Blocks]) -> dict[str, lazy.Blocks]:
+    import dask
+
+    count = dask.delayed(_height)
+    (lengths,) = dask.compute(
+        {name: part.lengths or list(map(count, part.blocks)) for name, part in found.items()}
+    )
+    return {name: part._replace(lengths=lengths[name]) for name, part in found.items()}
+
+
+def _block_by_block(found: dict[str, lazy.Blocks]) -> Iterator[Block]:
+    for i in range(len(found["X"].blocks)):
+        pieces = {name: [part.blocks[i]] for name, part in found.items()}
+        yield pieces, i * _BLOCK_STRIDE, f"block {i:,}"
+
+
+def _row_by_row(found: dict[str, lazy.Blocks], held: dict[str, Any]) -> Iterator[Block]:
+    """Every part, cut where the blocks of X end."""
+    import dask
+
+    edges = {name: np.cumsum([0, *(part.lengths or ())]) for name, part in found.items()}
+    heights = {name: ends[-1] for name, ends in edges.items()}
+    for name, height in (heights | {name: len(part) for name, part in held.items()}).items():
+        if height != heights["X"]:
             raise InputError(
-                f"{name} has shape {array.shape}. Pass one value for each of {len(X):,} rows."
+                f"{name} has {height:,} rows but X has {heights['X']:,}. "
+                "Pass one value for each row of X."
             )
-        columns.append(array.ravel().rechunk((X.chunks[0],)).to_delayed())
-    starts = np.cumsum([0, *X.chunks[0]]).tolist()
-    blocks = zip(X.to_delayed().ravel(), *columns, starts, strict=False)
-    parts = [dask.delayed(_factor)(*block) for block in blocks]
+    if not heights["X"]:
+        raise InputError("X has no rows. Pass at least one.")
+    cut = dask.delayed(_rows)
+    for start, stop in pairwise(np.unique(edges["X"]).tolist()):
+        pieces = {}
+        for name, part in found.items():
+            ends = edges[name]
+            overlap = range(ends.searchsorted(start, "right") - 1, ends.searchsorted(stop))
+            pieces[name] = [
+                cut(part.blocks[i], max(start - ends[i], 0), stop - ends[i]) for i in overlap
+            ]
+        pieces |= {name: [_rows(part, start, stop)] for name, part in held.items()}
+        yield pieces, start, f"the block that starts at row {start:,}"
+
+
+def _height(block: Any) -> int:
+    return int(block.shape[0])
+
+
+def _rows(block: Any, start: int, stop: int) -> Any:
+    if start == 0 and stop >= _height(block):
+        return block
+    if frames.is_pandas(block):
+        return block.iloc[start:stop]
+    return (block.tocsr() if sparse.issparse(block) else block)[start:stop]
+
+
+def _reduce(blocks: Iterator[Block], scale: float) -> tuple[Array, Array, Array, Reduction]:
+    import dask
+
+    parts = [dask.delayed(_factor)(*block, scale) for block in blocks]
     while len(parts) > 1:
         groups = range(0, len(parts), _FACTORS_AT_ONCE)
         parts = [dask.delayed(_merge)(parts[i : i + _FACTORS_AT_ONCE]) for i in groups]
     return _as_rows(*parts[0].compute())
-
-
-def _as_array(part: Any) -> Any:
-    import dask.array as da
-
-    if hasattr(part, "to_dask_array"):
-        return part.to_dask_array(lengths=True)
-    array = da.asarray(part if is_dask(part) else np.asarray(part))
-    # A filtered array has chunks of unknown size. Finding them changes it, hence the copy.
-    return array.copy().compute_chunk_sizes() if np.isnan(array.shape).any() else array
-
-
-def _same_index(first: Any, second: Any) -> bool:
-    rows, others = _hashed_index(first), _hashed_index(second)
-    return rows.shape != others.shape or bool((rows == others).all().compute())
-
-
-def _hashed_index(part: Any) -> Any:
-    """As numbers, which Dask can compare whatever the labels are."""
-    from pandas.util import hash_pandas_object
-
-    labels = part.index.to_series()
-    if not is_dask(part):
-        return _as_array(hash_pandas_object(labels, index=False))
-    return _as_array(labels.map_partitions(hash_pandas_object, index=False, meta=(None, "uint64")))
 
 
 def _parts_of(rows: Array, width: int) -> tuple[Array, int]:
@@ -89,21 +141,30 @@ def _parts_of(rows: Array, width: int) -> tuple[Array, int]:
     return (rows * ((5**0.5 - 1) / 2) % 1 * count).astype(int), count
 
 
-def _factor(X: Array, y: Array, weights: Array, start: int) -> Factors:
-    parts, count = _parts_of(start + np.arange(len(X)), X.shape[1])
-    none = np.zeros((0, X.shape[1] + 2))
-    if not len(X):
+def _factor(pieces: dict[str, list[Any]], start: int, where: str, scale: float) -> Factors:
+    block = {name: lazy.joined(piece) for name, piece in pieces.items()}
+    length, width = block["X"].shape
+    if any(_height(part) != length for part in block.values()):
+        raise _UnevenBlocksError
+    frames.require_same_rows(frames.row_labels(*block.values()), **block)
+    parts, count = _parts_of(start + np.arange(length), width)
+    none = np.zeros((0, width + 2))
+    if not length:
         return [none] * count, 0
     try:
-        X, y = inputs.matrix("X", X), inputs.vector("y", y)
-        roots = np.sqrt(inputs.weights("sample_weight", weights, len(y), "row of X"))
+        X, y = inputs.matrix("X", block["X"]), inputs.vector("y", block["y"])
+        weights = block.get("sample_weight", scale)
+        roots = np.sqrt(inputs.weights("sample_weight", weights, length, "row of X"))
     except InputError as error:
-        raise InputError(f"In the block that starts at row {start:,}, {error}") from None
+        raise InputError(f"In {where}, {error}") from None
+    X = X.tocsr() if sparse.issparse(X) else X
     height, factors = max(_ROWS_AT_ONCE, 4 * X.shape[1]), []
     for part in range(count):
         rows = np.flatnonzero((parts == part) & (roots > 0))
-        pieces = (rows[i : i + height] for i in range(0, len(rows), height))
-        blocks = (roots[p, None] * np.column_stack([np.ones(len(p)), X[p], y[p]]) for p in pieces)
+        runs = (rows[i : i + height] for i in range(0, len(rows), height))
+        blocks = (
+            roots[r, None] * np.column_stack([np.ones(len(r)), dense(X[r]), y[r]]) for r in runs
+        )
         factors.append(triangular_factor(blocks) if rows.size else none)
     return factors, int(np.count_nonzero(roots))
 
@@ -117,7 +178,9 @@ def _merge(blocks: list[Factors]) -> Factors:
 
 def _as_rows(factors: list[Array], observations: int) -> tuple[Array, Array, Array, Reduction]:
     if not observations:
-        raise InputError("sample_weight is zero for every row. Give at least one row some weight.")
+        raise InputError(
+            "X has no rows, or sample_weight is zero for every row. Give some row a weight."
+        )
     factors = [factor for factor in factors if len(factor)]
     table = np.vstack([_with_constant_ones(factor) for factor in factors])
     # A column that is constant, in all parts or in most, must not come to vary by rounding.

@@ -3,7 +3,8 @@
 `lam` is cvxreg's, not scikit-learn's alpha; or the name of a criterion, such as "cv", to choose it.
 `constraints` is a function of w that returns CVXPY constraints, so that it survives `clone`.
 `select_options` go to `Model.select`, such as {"folds": 5}. After `fit` they have `coef_`,
-`intercept_`, `lam_` and `certificate_`, and `selection_` if lam was chosen.
+`intercept_`, `lam_`, `certificate_` and `columns_` (X's labels, or None), and `selection_` if lam
+was chosen.
 """
 
 from abc import ABC, abstractmethod
@@ -14,7 +15,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from cvxreg import builders, frames, operators
+from cvxreg import builders, frames, lazy, naming, operators
 from cvxreg.arrays import Array
 from cvxreg.errors import InputError
 from cvxreg.model import Model
@@ -38,11 +39,12 @@ class _Regressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
             raise InputError(
                 "constraints is not a function. Pass one of w, such as lambda w: w >= 0."
             )
+        X, y, sample_weight = lazy.in_memory(X=X, y=y, sample_weight=sample_weight)
         frames.require_same_rows(frames.row_labels(X, y), y=y, sample_weight=sample_weight)
-        self._columns = frames.column_names(X)
+        self.columns_ = naming.column_names(X)
         X, y = validate_data(self, X, y, accept_sparse=["csr", "csc"], y_numeric=True)
         model = self._build(
-            X, y, intercept=self.fit_intercept, sample_weight=sample_weight, names=self._columns
+            X, y, intercept=self.fit_intercept, sample_weight=sample_weight, names=self.columns_
         )
         model = model.subject_to(self.constraints or [])
         if isinstance(self.lam, str):
@@ -56,8 +58,12 @@ class _Regressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)
-        if not hasattr(self, "feature_names_in_"):  # scikit-learn checks only names that are text
-            X = frames.with_columns(X, self._columns)
+        lazy.require_fixed_order(X)
+        (X,) = lazy.in_memory(X=X)
+        # scikit-learn checks names only where both sides are frames whose names are text.
+        is_text = all(isinstance(name, str) for name in naming.column_names(X) or ())
+        if not (hasattr(self, "feature_names_in_") and is_text) or frames.is_xarray(X):
+            X = naming.with_columns(X, self.columns_)
         X = validate_data(self, X, accept_sparse=["csr", "csc"], reset=False)
         return np.asarray(X @ self.coef_ + self.intercept_)
 

@@ -1,31 +1,119 @@
-"""Data frames: column names in place of positions, and rows and columns that must line up."""
+"""Data frames, series and labelled arrays: their labels and their numbers, read through narwhals.
 
-from collections.abc import Collection, Mapping
+narwhals is imported only when something other than a NumPy or SciPy array turns up.
+"""
+
+import sys
 from typing import Any
+
+import numpy as np
+from scipy import sparse
 
 from cvxreg.errors import InputError
 
-Names = tuple[str, ...]
+_PLAIN = (type(None), np.ndarray, float, int, list, tuple, dict, str, slice, np.generic)
 
 
-def is_dask(value: Any) -> bool:
-    return hasattr(value, "__dask_graph__")
+def is_plain(value: Any) -> bool:
+    return isinstance(value, _PLAIN) or sparse.issparse(value)
 
 
-def column_names(X: Any) -> Names | None:
-    if not hasattr(X, "columns"):
+def is_instance(value: Any, module: str, kind: str) -> bool:
+    """isinstance, without importing a library that the user has not."""
+    return isinstance(value, getattr(sys.modules.get(module), kind, ()))
+
+
+def is_xarray(value: Any) -> bool:
+    return is_instance(value, "xarray", "DataArray")
+
+
+def is_pandas(value: Any) -> bool:
+    """Whether it is a frame or a series with an index: of pandas, Modin or cuDF."""
+    if is_plain(value):
+        return False
+    from narwhals.stable.v2.dependencies import is_pandas_like_dataframe, is_pandas_like_series
+
+    return is_pandas_like_dataframe(value) or is_pandas_like_series(value)
+
+
+def _is_dask_frame(value: Any) -> bool:
+    return is_instance(value, "dask.dataframe", "DataFrame")
+
+
+def table(value: Any) -> Any:
+    """The narwhals frame, eager or lazy, of any library's frame; None for anything else.
+
+    Dask's frames are left out, since narwhals is giving up its support for them.
+    """
+    if is_plain(value) or _is_dask_frame(value):
         return None
-    names = tuple(map(str, X.columns))
-    if len(set(names)) < len(names):
-        repeated = next(name for i, name in enumerate(names) if name in names[:i])
-        raise InputError(f"X has two columns named {repeated!r}. Give each its own name.")
-    return names
+    import narwhals.stable.v2 as nw
+
+    if is_instance(value, "pyarrow", "RecordBatch"):
+        value = sys.modules["pyarrow"].table(value)
+    try:
+        frame = nw.from_native(value, pass_through=True)
+    except nw.exceptions.DuplicateError:
+        raise InputError("A frame has two columns of one name. Give each its own.") from None
+    return frame if isinstance(frame, nw.DataFrame | nw.LazyFrame) else None
+
+
+def is_lazy(value: Any) -> bool:
+    """Whether it is a frame that is still a query."""
+    if is_plain(value) or is_pandas(value):
+        return False
+    import narwhals.stable.v2 as nw
+
+    return isinstance(table(value), nw.LazyFrame)
+
+
+def axis_labels(value: Any) -> tuple[Any, ...]:
+    """The labels along each axis, or None where it has none; () for unlabelled data."""
+    if is_plain(value):
+        return ()
+    if is_pandas(value):
+        return tuple(value.axes)
+    if is_xarray(value):
+        return tuple(value.indexes.get(dimension) for dimension in value.dims)
+    if _is_dask_frame(value):
+        return None, value.columns
+    frame = table(value)
+    return () if frame is None else (None, frame.collect_schema().names())
+
+
+def take_columns(X: Any, positions: list[int]) -> Any:
+    if is_pandas(X):
+        return X.iloc[:, positions]
+    if _is_dask_frame(X):
+        return X[list(X.columns[positions])]
+    if is_xarray(X):
+        return X[:, positions]
+    import narwhals.stable.v2 as nw
+
+    return table(X).select(nw.nth(positions)).to_native()
+
+
+def entries(name: str, value: Any) -> Any:
+    """What NumPy can read as the value's entries."""
+    if is_instance(value, "sparse", "SparseArray"):
+        return value.to_scipy_sparse() if value.ndim == 2 else value.todense()
+    if is_xarray(value):
+        return entries(name, value.data)
+    frame = None if is_pandas(value) else table(value)
+    if frame is None:
+        return value
+    for column, kind in frame.collect_schema().items():
+        if kind.is_temporal():  # they would pass for numbers
+            raise InputError(
+                f"{name}[{column!r}] holds {kind} values. Convert it to numbers first."
+            )
+    return (frame.collect() if is_lazy(value) else frame).to_numpy()
 
 
 def row_labels(*parts: Any) -> Any:
     """The index of the first part that has one."""
-    index: Any = next((part.index for part in parts if hasattr(part, "loc")), None)
-    return index.compute() if is_dask(index) else index
+    labels = (axes[0] for part in parts if (axes := axis_labels(part)))
+    return next((index for index in labels if index is not None), None)
 
 
 def require_same_rows(labels: Any, **parts: Any) -> None:
@@ -33,66 +121,7 @@ def require_same_rows(labels: Any, **parts: Any) -> None:
     for name, part in parts.items():
         index = None if labels is None else row_labels(part)
         if index is not None and len(index) == len(labels) and not index.equals(labels):
-            raise misaligned(name)
-
-
-def misaligned(name: str) -> InputError:
-    return InputError(
-        f"The index of {name} differs from that of the data. Align them, as with "
-        f"{name}.loc[X.index], or pass {name}.to_numpy() to match rows by position."
-    )
-
-
-def position(names: Names | None, name: Any, argument: str) -> int:
-    if names is None:
-        raise InputError(f"{argument} names columns, but X has no names. Pass X as a data frame.")
-    if str(name) not in names:
-        shown = ", ".join(names[:8]) + (", …" if len(names) > 8 else "")
-        raise InputError(f"{argument} names {name!r}, which is unknown. Choose from {shown}.")
-    return names.index(str(name))
-
-
-def positions(names: Names | None, key: Any, argument: str) -> Any:
-    """An index with a name or a list of names in it as positions; any other as it is."""
-    if isinstance(key, str):
-        return position(names, key, argument)
-    is_several = isinstance(key, Collection) and getattr(key, "shape", None) != ()
-    if is_several and len(key) and all(isinstance(name, str) for name in key):
-        return [position(names, name, argument) for name in key]
-    return key
-
-
-def in_column_order(argument: str, value: Any, names: Names | None, default: Any = None) -> Any:
-    """A dict or a pandas Series by column name, as a list. Anything else is left as it is."""
-    is_series = hasattr(value, "iloc") and value.ndim == 1
-    if is_series and (names is None or list(value.index) == list(range(len(value)))):
-        # A default index carries no names, unless the columns are numbered too.
-        is_series = names is not None and set(names) == set(map(str, value.index))
-    if not (is_series or isinstance(value, Mapping)):
-        return value
-    given = {position(names, name, argument): entry for name, entry in value.items()}
-    if len(given) < len(value):
-        raise InputError(f"{argument} names a column twice. Pass one entry for each.")
-    missing = [name for j, name in enumerate(names or ()) if j not in given]
-    if missing and default is None:
-        raise InputError(f"{argument} has no entry for {missing[0]!r}. Pass one for each column.")
-    return [given.get(j, default) for j in range(len(names or ()))]
-
-
-def matched_columns(matrix: Any, names: Names | None) -> Any:
-    """A frame that has exactly these columns, in their order. Anything else is left as it is."""
-    is_match = names is not None and set(column_names(matrix) or ()) == set(names)
-    return with_columns(matrix, names) if is_match else matrix
-
-
-def with_columns(X: Any, names: Names | None) -> Any:
-    """A frame's columns in the order that a model was fitted on; others are left out."""
-    present = column_names(X)
-    if names is None or present is None or present == names:
-        return X
-    if missing := [name for name in names if name not in present]:
-        raise InputError(
-            f"X has no column {missing[0]!r}. Pass those that the model was fitted on."
-        )
-    labels = dict(zip(present, X.columns, strict=True))
-    return X[[labels[name] for name in names]]
+            raise InputError(
+                f"The index of {name} differs from that of the data. Align them, as with "
+                f"{name}.loc[X.index], or pass {name}.to_numpy() to match rows by position."
+            )

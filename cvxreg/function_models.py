@@ -10,7 +10,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from cvxreg import frames, inputs
+from cvxreg import frames, inputs, lazy, naming
 from cvxreg.arguments import Arguments, Options
 from cvxreg.errors import InputError
 from cvxreg.formulation.functions import Interval, Squares
@@ -36,10 +36,11 @@ def smoothing_spline(
     nodes = rows.nodes
     given = order if isinstance(order, Mapping) else {order: 1.0}
     orders = {
-        inputs.count("order", j, 0): inputs.number(f"order[{j}]", a) for j, a in given.items()
+        inputs.count("order", j, 0, HIGHEST_ORDER): inputs.number(f"order[{j}]", a)
+        for j, a in given.items()
     }
     orders = {j: a for j, a in orders.items() if a}
-    if not 1 <= (m := max(orders, default=0)) <= HIGHEST_ORDER:
+    if not (m := max(orders, default=0)):
         raise InputError(f"order is {order!r}. Pass a highest order from 1 to {HIGHEST_ORDER}.")
     if nodes.ndim > 1:
         if len(orders) > 1:
@@ -81,12 +82,13 @@ class _Rows:
         for name in ("standardize", "penalty_weight", "prior", "names"):
             if name in options:
                 raise InputError(f"{name} has no meaning for a function. Leave it out.")
+        x, y, weights = lazy.in_memory(x=x, y=y, sample_weight=options.get("sample_weight"))
         self._labels = frames.row_labels(x, y)
-        frames.require_same_rows(self._labels, y=y, sample_weight=options.get("sample_weight"))
-        points, arguments = locations(x), Arguments(None, y, options)
+        frames.require_same_rows(self._labels, y=y, sample_weight=weights)
+        points, arguments = locations(x), Arguments(None, y, {**options, "sample_weight": weights})
         self._loss = arguments.loss
         self._level = arguments.level
-        self._names = frames.column_names(x)
+        self._names = naming.column_names(x, "x")
         if len(points) != self._loss.rows:
             raise InputError(
                 f"y has {self._loss.rows} rows but x has {len(points)}. "

@@ -3,21 +3,27 @@
 import math
 import numbers
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Array, Matrix
+from cvxreg import frames
+from cvxreg.arrays import Array, Matrix, dense
 from cvxreg.errors import InputError
 
 # Squares of products of entries must stay within float64.
 LARGEST_ENTRY = 1e70
+# A sparse matrix is free to declare, but a solve holds dozens of vectors as long as its sides.
+LONGEST_SIDE = 50_000_000
+# The most entries of an array that is made from sizes alone. Making it takes a few GB.
+MOST_ENTRIES = 100_000_000
 
 
 def matrix(name: str, value: Any, *, check_entries: bool = True) -> Matrix:
     """A finite, non-empty matrix. A sparse one stays sparse, in CSR or CSC format."""
-    result = _sparse(name, value) if sparse.issparse(value) else _floats(name, value)
+    result = array(name, value)
     if result.ndim != 2:
         raise InputError(
             f"{name} has shape {result.shape} but must be a matrix. "
@@ -30,16 +36,16 @@ def matrix(name: str, value: Any, *, check_entries: bool = True) -> Matrix:
     return result
 
 
-def vector(name: str, value: Any) -> Array:
+def vector(name: str, value: Any, *, check_entries: bool = True) -> Array:
     """A finite, non-empty vector. A single column counts as one."""
-    result = _floats(name, value.toarray() if sparse.issparse(value) else value)
-    if result.ndim == 2 and result.shape[1] == 1:
-        result = result.ravel()
-    if result.ndim != 1:
-        raise InputError(f"{name} has shape {result.shape}. Pass a vector or a single column.")
+    read = array(name, value)
+    if read.ndim == 0 or read.shape[1:] not in ((), (1,)):
+        raise InputError(f"{name} has shape {read.shape}. Pass a vector or a single column.")
+    result = dense(read).ravel()
     if result.size == 0:
         raise InputError(f"{name} has no rows. Pass at least one value.")
-    require_finite(name, result)
+    if check_entries:
+        require_finite(name, result)
     return result
 
 
@@ -56,7 +62,7 @@ def weights(name: str, value: Any, size: int, each: str) -> Array:
     """Non-negative weights: ones by default, and one number stands for all."""
     if value is None:
         return np.ones(size)
-    if isinstance(value, numbers.Real):
+    if is_number(value):
         return np.full(size, number(name, value))
     return nonnegative(name, sized_vector(name, value, size, each))
 
@@ -64,13 +70,13 @@ def weights(name: str, value: Any, size: int, each: str) -> Array:
 def labels(name: str, value: Any, size: int, each: str) -> Array:
     """For each label, its position among the sorted distinct ones."""
     try:
-        array = np.asarray(value)
-        distinct, positions = np.unique(array, return_inverse=True)
+        given = np.asarray(value)
+        distinct, positions = np.unique(given, return_inverse=True)
     except (TypeError, ValueError):
         raise InputError(f"{name} cannot be sorted. Pass one label for each {each}.") from None
-    if array.shape != (size,) or (distinct != distinct).any():
+    if given.shape != (size,) or (distinct != distinct).any():
         raise InputError(
-            f"{name} has shape {array.shape} or a missing label. "
+            f"{name} has shape {given.shape} or a missing label. "
             f"Pass {size} labels, one for each {each}."
         )
     return positions
@@ -83,23 +89,42 @@ def nonnegative(name: str, values: Array) -> Array:
     return values
 
 
+def is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) or (isinstance(value, np.ndarray) and value.ndim == 0)
+
+
 def number(name: str, value: Any, *, positive: bool = False) -> float:
     """A finite real number that is not negative."""
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, float | numbers.Real):
         raise InputError(f"{name} is {_show(value)}. Pass one real number.")
-    result = float(value)
+    result = _float(value)
     if not math.isfinite(result) or result < 0 or (positive and result == 0):
         least = "above 0" if positive else "of 0 or more"
         raise InputError(f"{name} is {result:g}. Pass a finite number {least}.")
     return result
 
 
-def count(name: str, value: Any, least: int) -> int:
+def count(name: str, value: Any, least: int, most: int | None = None) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise InputError(f"{name} is {_show(value)}. Pass a whole number of {least} or more.")
+    if most is not None and int(value) > most:
+        raise InputError(f"{name} is {_show(value)}. Pass a whole number from {least} to {most:,}.")
     return int(value)
+
+
+def side(name: str, value: Any, least: int = 1) -> int:
+    """A number of rows or of columns."""
+    return count(name, value, least, LONGEST_SIDE)
+
+
+def require_room(what: str, entries: int) -> None:
+    if entries > MOST_ENTRIES:
+        raise InputError(
+            f"{what} would take {_float(entries):.3g} entries, and the limit is "
+            f"{MOST_ENTRIES:,}. Pass smaller sizes."
+        )
 
 
 def flag(name: str, value: Any) -> bool:
@@ -147,33 +172,56 @@ def require_finite(name: str, values: Matrix) -> None:
         raise InputError(f"{name}[{position}] is {'NaN' if np.isnan(value) else value}. {fix}")
 
 
-def _floats(name: str, value: Any) -> Array:
+def array(name: str, value: Any) -> Matrix:
+    """Real numbers of any shape, which may be missing or infinite."""
+    entries = value if frames.is_plain(value) else frames.entries(name, value)
+    if sparse.issparse(entries):
+        return _sparse(name, entries)
+    try:
+        return _floats(name, entries, frames.axis_labels(value))
+    except (MemoryError, OverflowError):
+        raise InputError(f"{name} is too large to hold in memory. Pass less data.") from None
+
+
+def _floats(name: str, value: Any, axes: tuple[Any, ...]) -> Array:
     if value is None:
         raise InputError(f"{name} is None. Pass an array of real numbers.")
     if isinstance(value, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(value), np.nan, _floats(name, value.data))
-    for column, kind in value.schema.items() if hasattr(type(value), "collect_schema") else ():
-        if kind.is_temporal():  # polars would pass dates off as numbers
-            raise InputError(
-                f"{name}[{column!r}] holds {kind} values. Convert it to numbers first."
-            )
+        return np.where(np.ma.getmaskarray(value), np.nan, _floats(name, value.data, axes))
     try:
-        array = np.asarray(value)
+        given = np.asarray(value)
     except ValueError:
         raise InputError(f"{name} has rows of unequal length. Pass a rectangular array.") from None
-    if array.dtype == object:
-        for position, entry in np.ndenumerate(array):
-            if not isinstance(entry, numbers.Number | np.bool_) or isinstance(entry, complex):
-                where = str(list(position)) if position else ""
-                if hasattr(value, "columns"):
-                    where = f"[{position[0]}, {value.columns[position[1]]!r}]"
-                raise InputError(f"{name}{where} is {_show(entry)}. Pass real numbers only.")
-    else:
-        _require_real(name, array.dtype)
-    return np.array(array, dtype=np.float64)
+    except TypeError:
+        raise InputError(f"{name} is {_show(value)}. Pass an array of real numbers.") from None
+    if given.dtype != object:
+        _require_real(name, given.dtype)
+        return np.array(given, dtype=np.float64)
+    result = np.empty(given.shape)
+    for position, entry in np.ndenumerate(given):
+        if not isinstance(entry, numbers.Number | np.bool_) or isinstance(entry, complex):
+            where = str(list(position)) if position else ""
+            if len(axes) == 2 and axes[1] is not None:
+                where = f"[{position[0]}, {axes[1][position[1]]!r}]"
+            raise InputError(f"{name}{where} is {_show(entry)}. Pass real numbers only.")
+        result[position] = _float(entry)
+    return result
+
+
+def _float(value: Any) -> float:
+    """Python's integers and fractions have no largest value; those beyond float64 are infinite."""
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
 
 
 def _sparse(name: str, value: Any) -> Matrix:
+    if max(value.shape) > LONGEST_SIDE or value.ndim > 2:
+        raise InputError(
+            f"{name} has shape {value.shape}. Pass a matrix of at most {LONGEST_SIDE:,} rows and "
+            "as many columns; leave out those that are empty."
+        )
     _require_real(name, value.dtype)
     layout = sparse.csc_array if value.format == "csc" else sparse.csr_array
     result = layout(value.astype(np.float64))
@@ -190,5 +238,7 @@ def _require_real(name: str, dtype: np.dtype[Any]) -> None:
 
 
 def _show(value: Any) -> str:
+    if isinstance(value, int) and value.bit_length() > 64:
+        return f"{Decimal(value):.3g}"
     text = repr(value)
     return text if len(text) <= 40 and "\n" not in text else f"of type {type(value).__name__}"

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from cvxreg import frames, inputs
+from cvxreg import inputs, lazy, naming
 from cvxreg.arrays import EPS, Array, frozen
 from cvxreg.certificate import Certificate
 from cvxreg.errors import InputError
@@ -56,7 +56,7 @@ class Solution:
     certificate: Certificate
     values: Mapping[Any, Array] = field(default_factory=dict)
     function: Callable[[Any, int], Array] | None = None
-    names: tuple[str, ...] | None = None
+    names: naming.Names | None = None
 
     @classmethod
     def of(cls, problem: Problem, candidate: Candidate, certificate: Certificate) -> "Solution":
@@ -79,8 +79,8 @@ class Solution:
         )
 
     @property
-    def coefficients(self) -> dict[str, float]:
-        """w by column name; "w[0]" and so on where there are no names."""
+    def coefficients(self) -> dict[Any, float]:
+        """w by column label, as it was given; "w[0]" and so on where there are no names."""
         names = self.names if self.function is None else None
         return dict(
             zip(names or (f"w[{j}]" for j in range(len(self.w))), self.w.tolist(), strict=True)
@@ -90,25 +90,20 @@ class Solution:
         """X @ w + intercept; None is the identity. For the logistic loss these are log-odds.
 
         For a function model, X holds locations, and in one dimension F has derivatives.
-        Dask data give a Dask array.
+        Dask data give a Dask array, or a Dask Series if they are a shuffled frame.
         """
-        X = frames.with_columns(X, self.names)
-        if frames.is_dask(X) and self.function is None and X.shape[1:] == self.w.shape:
-            blocks = X.values if hasattr(X, "iloc") else X
-            return cast(Array, blocks @ self.w + self.intercept)
+        X = naming.with_columns(X, self.names)
+        if lazy.is_dask(X) and self.function is None and not derivative:
+            _require_width(X.shape, self.w)
+            return cast(Array, lazy.map_rows(partial(_on_block, self.w, self.intercept), X))
+        lazy.require_fixed_order(X)
         if self.function is not None and X is not None:
             return self.function(X, derivative) + (0.0 if derivative else self.intercept)
         if derivative:
             raise InputError("derivative needs a function model and locations. Leave it out.")
         if X is None:
             return self.w + self.intercept
-        X = inputs.matrix("X", X)
-        if X.shape[1] != len(self.w):
-            raise InputError(
-                f"X has {X.shape[1]} columns but the model has {len(self.w)} coefficients. "
-                "Pass the columns that it was fitted on."
-            )
-        return np.asarray(X @ self.w + self.intercept)
+        return _linear(self.w, self.intercept, X)
 
     def __repr__(self) -> str:
         shown = ""
@@ -120,6 +115,25 @@ class Solution:
             f"objective={self.objective:.10g}, lam={self.lam:.6g}, t={self.t:.6g}, "
             f"{len(self.support)} in the support{shown})"
         )
+
+
+def _require_width(shape: tuple[Any, ...], w: Array) -> None:
+    if shape[1:] != w.shape:
+        seen = f"{shape[1]} columns" if len(shape) == 2 else f"{len(shape)} axes"
+        raise InputError(
+            f"X has {seen} but the model has {len(w)} coefficients. "
+            "Pass the columns that it was fitted on."
+        )
+
+
+def _linear(w: Array, intercept: float, X: Any) -> Array:
+    X = inputs.matrix("X", X)
+    _require_width(X.shape, w)
+    return np.asarray(X @ w + intercept)
+
+
+def _on_block(w: Array, intercept: float, X: Any) -> Array:
+    return _linear(w, intercept, X) if X.shape[0] else np.empty(0)
 
 
 def support_of(term: Term, w: Array) -> Array:

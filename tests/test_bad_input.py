@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ X, y = base_problem()
 D = cr.operators.difference(6)
 model, other = cr.lasso(X, y, lam=1), cr.lasso(X, y, lam=1)
 w = model.w
+WIDE, SQUARE = sparse.coo_array((200, 10**9)), sparse.coo_array((10**6, 10**6))
 
 
 def with_entry(array, position, value):
@@ -78,6 +81,34 @@ CASES = {
     "t is missing": lambda: cr.compare(X, y),
     "Pass an order below k": lambda: cr.operators.difference(2, 2),
     "edges names node 3": lambda: cr.operators.incidence([(0, 3)], 3),
+    r"X has shape \(200, 1000000000\)": lambda: cr.lasso(WIDE, np.ones(200)),
+    r"D has shape \(200, 1000000000\)": lambda: cr.tikhonov(X, y, WIDE),
+    r"y has shape \(1000000, 1000000\)": lambda: cr.lasso(X, SQUARE),
+    "y is too large": lambda: cr.lasso(None, np.broadcast_to(0.0, 10**17)),
+    "beyond float64": lambda: w <= 10**400,
+    "lam is inf": lambda: cr.lasso(X, y, lam=10**400),
+    "sample_weight is inf": lambda: cr.lasso(X, y, sample_weight=Fraction(10**400, 3)),
+    r"y\[1\] is -inf": lambda: cr.lasso(None, [1, -(10**400)]),
+    r"w\[0\] is inf": lambda: model.verify([10**400] * 6),
+    "names is of type int": lambda: cr.lasso(X, y, names=5),
+    "names is of type set": lambda: cr.lasso(X, y, names=set("abcdef")),
+    "names has the wrong length": lambda: cr.lasso(X, y, names=range(10**12)),
+    "names is nested": lambda: cr.lasso(X, y, names=[[j] for j in range(6)]),
+    r"k is 1.00e\+5000": lambda: cr.operators.difference(10**5000),
+    "order is 2000. .* from 0 to 200": lambda: cr.operators.difference(3000, 2000),
+    r"operator would take 1.01e\+09": lambda: cr.operators.difference(10**7, 100),
+    "order is 1500": lambda: cr.operators.derivative(np.arange(2000), 1500),
+    "points in shape is 10000000000": lambda: cr.operators.gradient((10**5, 10**5)),
+    r"size in shape is 1.00e\+400": lambda: cr.operators.laplacian([10**400, 2]),
+    r"operator would take 1e\+10": lambda: cr.operators.convolution(np.ones(1000), 10**7, "same"),
+    "k is 1000000000000": lambda: cr.operators.incidence([(0, 1)], 10**12),
+    "operators is of type int": lambda: cr.operators.stack(5),
+    r"operators\[0\] has shape": lambda: cr.operators.stack([WIDE]),
+    r"covariance would take 1e\+12": lambda: cr.operators.noise(SQUARE, SQUARE),
+    "rate is inf": lambda: cr.operators.dropout(X, 10**400),
+    "tangents has shape": lambda: cr.operators.invariance(WIDE),
+    r"X would take 1e\+12": lambda: cr.testing.planted(n=10**6, k=10**6),
+    "derivative is 1000000000": lambda: cr.smoothing_spline(y, y, lam=1).solve().predict(y, 10**9),
     "Pass a cp.Problem": lambda: cr.from_cvxpy(model),
 }
 

@@ -54,3 +54,17 @@ def test_writing_an_answer_back():
     internals.mark_solved(problem, cp.OPTIMAL, 0.0)
     assert (problem.status, problem.value) == (cp.OPTIMAL, 2)
     assert floor.dual_value == pytest.approx([1, 1])
+
+
+def test_the_nodes_that_labels_are_carried_through():
+    w, bound = cp.Variable(3), cp.Parameter(3)
+    for node in (-w, (w + 1).args[1], cp.psd_wrap(np.eye(3)), cp.cumsum(w), cp.abs(w), w <= 1):
+        assert isinstance(node, internals.IN_PLACE)
+    for key in (1, slice(None, None, -1), [2, 0]):
+        assert isinstance(w[key], internals.INDEXING)
+        assert internals.index_key(w[key]) == key
+    assert isinstance(cp.hstack([w, 1]), internals.Hstack)
+    assert isinstance(cp.geo_mean(w), internals.GeoMean)
+    assert isinstance(cp.sum(cp.diag(w), axis=0), internals.AxisAtom)
+    assert internals.expressions_in(cp.Variable(3, bounds=[0, bound]))[-1] is bound
+    assert [part.value for part in internals.expressions_in(cp.huber(w, 7))] == [7]

@@ -8,8 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from cvxreg import inputs
-from cvxreg.arrays import Sparse, scale_rows
+from cvxreg.arrays import Sparse, dense, scale_rows
 from cvxreg.errors import InputError
+
+# The stencil's entries grow as 2^order, and must stay below inputs.LARGEST_ENTRY.
+HIGHEST_ORDER = 200
 
 
 def difference(k: int, order: int = 2) -> Sparse:
@@ -18,9 +21,10 @@ def difference(k: int, order: int = 2) -> Sparse:
     The spacing is 1 and no row crosses an end. Order 0 is the identity, order 1 has the
     stencil (−1, 1) and order 2 has (1, −2, 1). Polynomials of lower degree are its null space.
     """
-    k, order = inputs.count("k", k, 1), inputs.count("order", order, 0)
+    k, order = inputs.side("k", k), inputs.count("order", order, 0, HIGHEST_ORDER)
     if order >= k:
         raise InputError(f"order is {order} but k is {k}. Pass an order below k.")
+    inputs.require_room("The operator", (k - order) * (order + 1))
     stencil = [(-1.0) ** (order - j) * math.comb(order, j) for j in range(order + 1)]
     rows, width = k - order, order + 1
     starts = np.arange(rows + 1, dtype=np.int32 if k * width < 2**31 else np.int64)
@@ -62,9 +66,10 @@ def gradient(shape: Sequence[int]) -> Sparse:
     D @ image.ravel() joins np.diff(image, axis=a).ravel() for a = 0, 1, … The spacing is 1
     and no row crosses the boundary.
     """
-    sizes = [inputs.count("each size in shape", size, 1) for size in np.atleast_1d(shape).tolist()]
+    sizes = grid_sizes(shape)
     if math.prod(sizes) < 2:
         raise InputError(f"shape is {shape}. Pass a grid of at least two points.")
+    inputs.require_room("The operator", 2 * math.prod(sizes) * sum(size > 1 for size in sizes))
     blocks = []
     for axis, size in enumerate(sizes):
         if size > 1:
@@ -76,13 +81,21 @@ def gradient(shape: Sequence[int]) -> Sparse:
     return sparse.vstack(blocks, format="csr")
 
 
+def grid_sizes(shape: Any) -> list[int]:
+    listed = np.atleast_1d(np.asarray(shape, dtype=object)).tolist()
+    sizes = [inputs.side("each size in shape", size) for size in listed]
+    inputs.side("The number of points in shape", math.prod(sizes))
+    return sizes
+
+
 def incidence(edges: Any, k: int) -> Sparse:
     """One row w[j] − w[i] for each edge (i, j) of a graph on the nodes 0, …, k − 1."""
-    k = inputs.count("k", k, 1)
+    k = inputs.side("k", k)
     ends = inputs.matrix("edges", edges)
     if ends.shape[1] != 2:
         raise InputError(f"edges has shape {ends.shape}. Pass one pair (i, j) for each edge.")
-    unknown = ~np.isin(ends, np.arange(k))
+    ends = dense(ends)
+    unknown = (ends < 0) | (ends >= k) | (ends % 1 != 0)
     if unknown.any():
         raise InputError(f"edges names node {ends[unknown][0]:g}. Use the nodes 0 to {k - 1}.")
     rows = np.repeat(np.arange(len(ends)), 2)

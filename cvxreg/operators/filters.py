@@ -1,15 +1,16 @@
 """Convolutions, and several operators as one."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from cvxreg import inputs
-from cvxreg.arrays import Sparse
+from cvxreg import inputs, naming
+from cvxreg.arrays import Sparse, dense
 from cvxreg.errors import InputError
+from cvxreg.operators.differences import grid_sizes
 
 
 def convolution(kernel: Any, shape: int | Sequence[int], mode: str = "valid") -> Sparse:
@@ -17,8 +18,10 @@ def convolution(kernel: Any, shape: int | Sequence[int], mode: str = "valid") ->
 
     "valid" keeps the places where the kernel fits inside. "same" and "full" take a to be 0 outside.
     """
-    sizes = [inputs.count("each size in shape", size, 1) for size in np.atleast_1d(shape).tolist()]
-    taps = inputs.vector("kernel", np.ravel(kernel)).reshape(np.shape(kernel))
+    sizes = grid_sizes(shape)
+    taps = inputs.array("kernel", kernel)
+    inputs.require_room("kernel", math.prod(taps.shape))
+    taps = inputs.vector("kernel", dense(taps).ravel()).reshape(taps.shape)
     mode = inputs.choice("mode", mode, ("valid", "same", "full"))
     if taps.ndim != len(sizes) or (mode == "valid" and (np.array(taps.shape) > sizes).any()):
         raise InputError(
@@ -27,6 +30,9 @@ def convolution(kernel: Any, shape: int | Sequence[int], mode: str = "valid") ->
     spare = np.array(taps.shape) - 1
     first = {"valid": spare, "same": spare // 2, "full": 0 * spare}[mode]
     lengths = sizes + {"valid": -spare, "same": 0 * spare, "full": spare}[mode]
+    inputs.require_room(
+        "The operator", math.prod(lengths.tolist()) * max(int(np.count_nonzero(taps)), 1)
+    )
     places = np.indices(lengths).reshape(len(sizes), -1).T + first
     sources = places[:, None] - np.argwhere(taps)
     rows, which = np.nonzero(((sources >= 0) & (sources < sizes)).all(axis=2))
@@ -37,10 +43,19 @@ def convolution(kernel: Any, shape: int | Sequence[int], mode: str = "valid") ->
 
 
 def stack(operators: Sequence[Any], weights: Any = None) -> Sparse:
-    """The D with ‖Dw‖² = Σᵢ weightsᵢ·‖Dᵢw‖²: each operator times the root of its weight."""
+    """The D with ‖Dw‖² = Σᵢ weightsᵢ·‖Dᵢw‖²: each operator times the root of its weight.
+
+    Frames are matched by name to the columns of the first.
+    """
+    if not isinstance(operators, Iterable):
+        raise InputError(f"operators is of type {type(operators).__name__}. Pass a list of them.")
+    named = {f"operators[{i}]": D for i, D in enumerate(operators)}
+    names = next(filter(None, map(naming.column_names, named.values())), None)
     blocks = [
-        sparse.csr_array(inputs.matrix(f"operators[{i}]", D)) for i, D in enumerate(operators)
+        sparse.csr_array(inputs.matrix(name, naming.matched_columns(name, D, names)))
+        for name, D in named.items()
     ]
+    inputs.side("The number of rows in operators", sum(block.shape[0] for block in blocks), 0)
     if len(widths := {block.shape[1] for block in blocks}) != 1:
         raise InputError(f"operators have {sorted(widths)} columns. Pass some of one width.")
     roots = np.sqrt(inputs.weights("weights", weights, len(blocks), "operator"))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cvxreg import inputs
+from cvxreg import frames, inputs, naming
 from cvxreg.arrays import Sparse, dense, square_root
 from cvxreg.errors import InputError
 
@@ -16,11 +16,19 @@ def noise(X: Any, covariance: Any) -> Sparse:
 
     `covariance` is Σ, its diagonal, or one variance σ², which makes this ridge with lam = nσ².
     """
-    n, k = inputs.matrix("X", X).shape
-    if np.ndim(covariance) < 2:
-        variances = inputs.weights("covariance", covariance, k, "column of X")
+    (n, k), names = inputs.matrix("X", X).shape, naming.column_names(X)
+    covariance = naming.in_column_order("covariance", covariance, names)
+    rows = frames.row_labels(covariance)
+    given = inputs.array("covariance", naming.matched_columns("covariance", covariance, names))
+    if given.ndim < 2:
+        variances = inputs.weights("covariance", given, k, "column of X")
         return sparse.diags_array(np.sqrt(n * variances), format="csr")
-    matrix = dense(inputs.matrix("covariance", covariance))
+    inputs.require_room("covariance", math.prod(given.shape))
+    matrix = dense(inputs.matrix("covariance", given))
+    # Rows without labels are in the order of the matrix's own columns.
+    rows = rows if naming.are_names(rows, names) else naming.column_names(covariance)
+    if rows is not None and naming.are_names(rows, names) and len(rows) == len(matrix):
+        matrix = matrix[naming.positions(tuple(rows), names or (), "X")]
     root = square_root(matrix) if matrix.shape == (k, k) else None
     if root is None or np.abs(root.T @ root - matrix).max() > 1e-8 * np.abs(matrix).max():
         raise InputError(f"covariance is no {k} × {k} positive semidefinite matrix. Pass one.")

@@ -9,6 +9,9 @@ from cvxreg import inputs
 from cvxreg.arrays import Array, Matrix, Sparse
 from cvxreg.errors import InputError
 
+# Far beyond what rounding leaves any meaning to; the work grows with it.
+_HIGHEST_DERIVATIVE = 100
+
 
 class Space(ABC):
     """Functions F with coefficients β: F(nodes) = datum + values @ β, ‖DF‖² = Σ weights·β².
@@ -25,7 +28,7 @@ class Space(ABC):
 
     def predict(self, coefficients: Array, x: Any, derivative: int) -> Array:
         points = locations(x)
-        derivative = inputs.count("derivative", derivative, 0)
+        derivative = inputs.count("derivative", derivative, 0, _HIGHEST_DERIVATIVE)
         if points.shape[1:] != self.nodes.shape[1:]:
             raise InputError(
                 f"x has shape {points.shape} but the nodes have {self.nodes.shape}. "
@@ -41,5 +44,10 @@ class Space(ABC):
 
 def locations(x: Any) -> Array:
     """(n,) in one dimension, else (n, d)."""
-    points = inputs.matrix("x", x) if np.ndim(x) == 2 else inputs.vector("x", np.atleast_1d(x))
+    points = inputs.array("x", x)
+    points = (
+        inputs.matrix("x", points)
+        if points.ndim == 2
+        else inputs.vector("x", np.atleast_1d(points))
+    )
     return np.asarray(points[:, 0] if points.shape[1:] == (1,) else points)

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from cvxreg import builders, inputs, operators
-from cvxreg.arrays import Array, Sparse, dense, norm
+from cvxreg.arrays import Array, Sparse, norm
 from cvxreg.errors import InputError
 from cvxreg.model import Model
 
@@ -73,7 +74,8 @@ def planted(
     D: for Tikhonov; second differences by default.
     """
     problem = inputs.choice("problem", problem, PROBLEMS)
-    n, k = inputs.count("n", n, 2), inputs.count("k", k, 1)
+    n, k = inputs.side("n", n, 2), inputs.side("k", k)
+    inputs.require_room("X", n * k)
     strength = inputs.number("strength", strength)
     margin = inputs.number("margin", margin)
     x_unit, y_unit = (
@@ -90,7 +92,7 @@ def planted(
     X /= np.sqrt(np.sum(X**2) / (n * k))
 
     if problem in ("lasso", "constrained_lasso"):
-        count = max(1, rank // 4) if nonzeros is None else inputs.count("nonzeros", nonzeros, 0)
+        count = max(1, rank // 4) if nonzeros is None else inputs.side("nonzeros", nonzeros, 0)
         if count > rank:
             raise InputError(f"nonzeros is {count}. Pass at most min(n, k), which is {rank}.")
         w, slopes = _sparse_solution(rng, k, count, margin)
@@ -100,10 +102,10 @@ def planted(
             D = None
         else:
             D = operators.difference(k, min(2, k - 1)) if D is None else inputs.matrix("D", D)
-        root, w = np.eye(k) if D is None else dense(D), rng.standard_normal(k)
+        root, w = sparse.eye_array(k) if D is None else D, rng.standard_normal(k)
         if root.shape[1] != k:
             raise InputError(f"D has {root.shape[1]} columns. Pass one with k = {k}.")
-        slopes, t, degree = 2 * (root @ w) @ root, norm(root @ w) ** 2, 2
+        slopes, t, degree = 2 * (root.T @ (root @ w)), norm(root @ w) ** 2, 2
 
     residual = rng.standard_normal(n) * (strength or 1.0)
     # About the lam for which X needs the least change.

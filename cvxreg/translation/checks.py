@@ -1,7 +1,6 @@
 """Refuse CVXPY terms and constraints that are wrong, before any work is done."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import cvxpy as cp
@@ -10,6 +9,7 @@ import numpy as np
 from cvxreg import inputs
 from cvxreg.errors import InputError
 from cvxreg.translation import internals as atoms
+from cvxreg.translation.labels import require_aligned
 from cvxreg.translation.named import Coefficients
 
 
@@ -23,8 +23,8 @@ def describe(item: Any) -> str:
     with np.printoptions(threshold=6, edgeitems=2, precision=4):
         text = " ".join(str(item).split())
     for variable in item.variables():
-        if isinstance(variable, Coefficients) and (names := variable.columns):
-            text = re.sub(r"\bw\[(\d+)\]", lambda j: f"w[{names[int(j[1])]!r}]", text)
+        if isinstance(variable, Coefficients):
+            text = variable.spell(text)
     return text if len(text) <= 90 else f"{text[:55]} … {text[-30:]}"
 
 
@@ -62,7 +62,8 @@ def constraint(value: Any, w: cp.Variable) -> cp.Constraint:
     return value
 
 
-def require_values(items: Iterable[Any]) -> None:
+def require_values(items: Sequence[Any]) -> None:
+    require_aligned(items, describe)
     for item in items:
         for parameter in item.parameters():
             if parameter.value is None:
@@ -90,6 +91,7 @@ def _check_parts(item: Any, w: cp.Variable) -> None:
                     f"In {describe(item)}, the shapes {' and '.join(map(str, shapes))} broadcast "
                     f"to a {node.shape} matrix. Flatten the column, as with .ravel()."
                 )
+    require_aligned([item], describe)
 
 
 def _require_numbers(name: str, leaf: cp.Expression, item: Any) -> None:

@@ -85,3 +85,32 @@ def mark_solved(problem: cp.Problem, status: str, value: float) -> None:
     """Set the status and the value of a problem whose variables and duals are already written."""
     values = {variable.id: variable.value for variable in problem.variables()}
     problem.unpack(Solution(status, value, values, {}, {}))
+
+
+# Nodes whose entries stand where those of their arguments do, up to broadcasting.
+IN_PLACE = (
+    *ENTRYWISE,
+    NegExpression,
+    broadcast_to,
+    cp.atoms.affine.promote.Promote,
+    cp.atoms.affine.wraps.Wrap,
+    cp.cumsum,
+    cp.cummax,
+    cp.NonNeg,
+    cp.Zero,
+)
+INDEXING = (cp.atoms.affine.index.index, cp.atoms.affine.index.special_index)
+AxisAtom = cp.atoms.axis_atom.AxisAtom
+GeoMean = cp.atoms.GeoMean
+Hstack = cp.atoms.affine.hstack.Hstack
+
+
+def index_key(node: cp.Expression) -> Any:
+    """The key of an INDEXING node, as it was written."""
+    return getattr(node, "_orig_key", node.key)
+
+
+def expressions_in(node: Any) -> list[cp.Expression]:
+    """Expressions that a node holds beside its arguments, such as an exponent or a bound."""
+    held = node.bounds if isinstance(node, cp.Variable) else node.args and node.get_data()
+    return [part for part in held or () if isinstance(part, cp.Expression)]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cvxreg import frames, inputs
+from cvxreg import inputs, naming
 from cvxreg.arrays import EPS, Array, dense
 from cvxreg.certificate import Certificate
 from cvxreg.errors import InputError
@@ -28,10 +28,12 @@ def read_answer(problem: Problem, w: Any, intercept: Any) -> tuple[Array, float 
         # If the model has no intercept, the estimator's is left for the diagnosis to find.
         if intercept is None and loss.intercept:
             intercept = getattr(w, "intercept_", None)
-        fitted_on, w = getattr(w, "feature_names_in_", None), dense(w.coef_).T
+        # Our own estimators also remember labels that are not text.
+        fitted_on = getattr(w, "feature_names_in_", getattr(w, "columns_", None))
+        w = dense(w.coef_).T
         if fitted_on is not None and problem.coefficient_names is not None:
             w = dict(zip(fitted_on, w.ravel(), strict=False))
-    w = frames.in_column_order("w", w, problem.coefficient_names)
+    w = naming.in_column_order("w", w, problem.coefficient_names)
     size = loss.width if problem.space is None else len(problem.space.nodes)
     w = inputs.sized_vector("w", w, size, "coefficient")
     if intercept is None:
