@@ -158,8 +158,9 @@ def _frame_blocks(tables: Mapping[str, Any]) -> dict[str, Blocks]:
 def _shuffles(collection: Any) -> set[str]:
     """The shuffles that computing it would run. A persisted one keeps its name, but is data."""
     from dask.core import istask
+    from dask.task_spec import Alias, TaskRef
 
     graph = collection.__dask_graph__()
-    keys = (key for key, value in graph.items() if istask(value))
+    keys = (key for key, v in graph.items() if istask(v) and not isinstance(v, Alias | TaskRef))
     names = {str(key[0] if isinstance(key, tuple) else key) for key in keys}
     return set(filter(_SHUFFLE.search, names))

@@ -181,6 +181,16 @@ def test_a_dask_index_must_agree(cluster, labels):
     assert_close(cr.ridge(table, series, lam=0).solve().w, aligned)
 
 
+def test_a_frame_that_the_cluster_shuffles(cluster):
+    frame = dd.from_pandas(NAMED.assign(y=y, key=np.arange(300) % 7), 4).shuffle("key")
+    columns, expected = list("abcde"), np.linalg.lstsq(X, y)[0]
+    assert_close(cr.ridge(frame[columns], frame["y"], lam=0).solve().w, expected)
+    with pytest.raises(cr.InputError, match="cannot be paired"):
+        cr.ridge(frame[columns], frame["y"].values)
+    kept = frame.persist()
+    assert_close(cr.ridge(kept[columns], kept["y"].compute(), lam=0).solve().w, expected)
+
+
 def test_filtered_dask_rows(cluster):
     tall, response = da.from_array(X, chunks=100), da.from_array(y, chunks=100)
     fit = cr.ridge(tall[response > 0], response[response > 0], lam=0).solve()
