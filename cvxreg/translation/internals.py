@@ -139,3 +139,31 @@ def mark_solved(
     solution.opt_val = problem._value = problem.value if np.isfinite(problem.value) else value
     solution.dual_vars = dual
     problem._solver_stats = SolverStats("cvxreg", stats.seconds, None, stats.iterations, stats)
+
+
+# Nodes whose entries stand where those of their arguments do, up to broadcasting.
+IN_PLACE = (
+    *ENTRYWISE,
+    NegExpression,
+    broadcast_to,
+    Promote,
+    wraps.Wrap,
+    cp.cumsum,
+    cp.cummax,
+    cp.NonNeg,
+    cp.Zero,
+)
+INDEXING = (index, special_index)
+AxisAtom = cp.atoms.axis_atom.AxisAtom
+GeoMean = cp.atoms.GeoMean
+
+
+def index_key(node: cp.Expression) -> Any:
+    """The key of an INDEXING node, as it was written."""
+    return getattr(node, "_orig_key", node.key)
+
+
+def expressions_in(node: Any) -> list[cp.Expression]:
+    """Expressions that a node holds beside its arguments, such as an exponent or a bound."""
+    held = node.bounds if isinstance(node, cp.Variable) else node.args and node.get_data()
+    return [part for part in held or () if isinstance(part, cp.Expression)]
