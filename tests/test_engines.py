@@ -266,7 +266,7 @@ def test_a_large_image(lam, method):
     image, D = np.random.default_rng(2).random(256 * 256), gradient((256, 256))
     D = D.T @ D  # the Laplacian
     solution = cr.tikhonov(None, image, D, lam=lam).solve()
-    assert answered(solution) == method
+    assert solution.stats.attempts == tuple(dict.fromkeys(["conjugate_gradients", method]))
     assert_close(solution.w + lam * (D.T @ (D @ solution.w)), image)
 
 

@@ -161,7 +161,8 @@ def test_order_six_at_lam_1e14(n, method):
     y = np.sin(np.arange(n) / 80) + 0.3 * np.random.default_rng(6).standard_normal(n)
     X = None if method == "banded" else np.eye(n)
     solution = cr.tikhonov(X, y, cr.operators.difference(n, 6), lam=1e14).solve()
-    assert answered(solution) == method
+    # At such a lam the faster dense factorisations are expected to give up.
+    assert solution.stats.attempts == ((method,) if X is None else ("cholesky", "svd", method))
     assert_close(solution.w, smooth_to_60_digits(y, 6, 1e14), 1e-7)
 
 

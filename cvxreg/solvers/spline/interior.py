@@ -35,8 +35,9 @@ def suits(problem: Problem) -> bool:
 
 
 class InteriorEngine(Engine):
-    name = "spline_interior_point"
     """The constraints are written as rows·w ≥ limits, with rows of norm 1."""
+
+    name = "spline_interior_point"
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
