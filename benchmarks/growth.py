@@ -10,7 +10,7 @@ from pages import publish, row
 import cvxreg as cr
 from cvxreg.comparison.qp import Instance
 from cvxreg.comparison.sign_set import sign_set_warm
-from cvxreg.tables import byte_size, duration
+from cvxreg.support.tables import byte_size, duration
 
 FIGURE = Path(__file__).parent.parent / "docs" / "growth.png"
 

@@ -22,7 +22,7 @@ from cvxreg.model import Model
 from cvxreg.selection.path import Path
 from cvxreg.selection.result import Selection
 from cvxreg.solution import Solution
-from cvxreg.work import Stats
+from cvxreg.support.work import Stats
 
 _cvxpy.Problem.register_solve("cvxreg", _solve_in_place)
 

@@ -15,10 +15,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from cvxreg import builders, frames, lazy, naming, operators
-from cvxreg.arrays import Array
+from cvxreg import builders, operators
 from cvxreg.errors import InputError
+from cvxreg.inputs import frames, lazy, naming
 from cvxreg.model import Model
+from cvxreg.support.arrays import Array
 
 __all__ = ["Lasso", "Ridge", "Tikhonov"]
 

@@ -7,14 +7,15 @@ from typing import Any, cast
 
 import numpy as np
 
-from cvxreg import inputs, lazy, naming
-from cvxreg.arrays import EPS, Array, frozen
+from cvxreg import inputs
 from cvxreg.certificate import Certificate
 from cvxreg.errors import InputError
 from cvxreg.formulation.functions import Absolute
 from cvxreg.formulation.problem import Candidate, Problem
 from cvxreg.formulation.term import Term
-from cvxreg.work import Stats
+from cvxreg.inputs import lazy, naming
+from cvxreg.support.arrays import EPS, Array, frozen
+from cvxreg.support.work import Stats
 
 
 class Values(Mapping[Any, Array]):

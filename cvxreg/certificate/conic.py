@@ -9,13 +9,13 @@ from functools import cached_property
 
 import numpy as np
 
-from cvxreg.arrays import Array
 from cvxreg.certificate.duality import STATIONARITY, DualPoint
 from cvxreg.certificate.point import Point
 from cvxreg.formulation.functions.cones import Cone
 from cvxreg.formulation.problem import PENALTY
 from cvxreg.formulation.term import Term
 from cvxreg.formulation.units import fit_size, linear_costs, row_units, variable_units
+from cvxreg.support.arrays import Array
 
 # A multiplier is told from a solver's noise if its row carries this share of the objective.
 _SIGNIFICANT = 1e-6

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cvxreg.arrays import EPS, Array
 from cvxreg.certificate.point import Point
 from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate
 from cvxreg.formulation.term import Term
 from cvxreg.formulation.units import variable_units
+from cvxreg.support.arrays import EPS, Array
 
 # A dual point may miss stationarity by this share of the products that make it up. It is then
 # exactly stationary for data within rounding of the user's.

@@ -10,11 +10,11 @@ from fractions import Fraction
 
 import numpy as np
 
-from cvxreg.arrays import Array, dense
 from cvxreg.certificate.verdict import SOLVE_TOL, Certificate, Verdict, certify
 from cvxreg.errors import InputError
 from cvxreg.formulation.functions import Absolute, Squares
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
+from cvxreg.support.arrays import Array, dense
 
 MOST_ENTRIES = 200_000
 MOST_FREE_COLUMNS = 30

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from cvxreg.arrays import EPS, Array, reciprocal
 from cvxreg.certificate.point import Point
 from cvxreg.formulation.functions import ConvexSet
 from cvxreg.formulation.functions.cones import Cone
 from cvxreg.formulation.problem import PENALTY
 from cvxreg.formulation.term import Term
 from cvxreg.formulation.units import row_units
+from cvxreg.support.arrays import EPS, Array, reciprocal
 
 
 def violation(point: Point) -> float:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvxreg.arrays import EPS, Array
 from cvxreg.certificate.duality import STATIONARITY
 from cvxreg.certificate.verdict import Certificate
 from cvxreg.formulation.functions import Absolute, Squares
 from cvxreg.formulation.problem import Problem
 from cvxreg.formulation.term import Term
+from cvxreg.support.arrays import EPS, Array
 
 
 def is_plain_lasso(problem: Problem) -> bool:

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from cvxreg.arrays import Array
 from cvxreg.formulation.problem import LOSS, Problem
 from cvxreg.formulation.units import variable_units
+from cvxreg.support.arrays import Array
 
 
 class Point:

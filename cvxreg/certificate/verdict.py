@@ -8,12 +8,12 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from cvxreg.arrays import Array
 from cvxreg.certificate.conic import ConicDualPoint
 from cvxreg.certificate.duality import DualPoint
 from cvxreg.certificate.feasibility import violation
 from cvxreg.certificate.point import Point
 from cvxreg.formulation.problem import Candidate, Problem
+from cvxreg.support.arrays import Array
 
 SOLVE_TOL = 1e-9
 VERIFY_TOL = 1e-7

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvxreg.arrays import Array
 from cvxreg.errors import InputError
+from cvxreg.support.arrays import Array
 
 DELIMITERS = ("\t", ";", ",")
 LARGEST_FILE = 500 * 10**6

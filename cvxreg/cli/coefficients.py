@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from cvxreg.arrays import Array
 from cvxreg.cli.cells import (
     Line,
     count_up,
@@ -18,6 +17,7 @@ from cvxreg.cli.cells import (
 )
 from cvxreg.cli.row_names import are_row_numbers, may_name_rows
 from cvxreg.errors import InputError
+from cvxreg.support.arrays import Array
 
 _INTERCEPT = ("(intercept)", "intercept", "const")
 _NOT_HEADINGS = (".", "na", "nan", "inf", "-inf")

@@ -10,7 +10,7 @@ from typer import Option
 from cvxreg.cli import options
 from cvxreg.cli.table import read_table
 from cvxreg.errors import InputError
-from cvxreg.tables import as_spreadsheet_text
+from cvxreg.support.tables import as_spreadsheet_text
 
 
 def fit(

@@ -10,8 +10,8 @@ import math
 import numpy as np
 from scipy import linalg
 
-from cvxreg.arrays import Array
-from cvxreg.solvers.jit import kernel
+from cvxreg.support.arrays import Array
+from cvxreg.support.jit import kernel
 
 # The method needs a strictly convex loss. This much ridge is added where the loss is not.
 _RIDGE = 1e-9

@@ -5,13 +5,13 @@ from typing import Any
 from scipy import linalg, sparse
 
 from cvxreg import builders
-from cvxreg.arrays import dense
 from cvxreg.certificate import SOLVE_TOL
 from cvxreg.comparison.qp import Instance
 from cvxreg.comparison.run import Run
 from cvxreg.formulation.functions import Absolute
 from cvxreg.model import Model
 from cvxreg.solvers import route
+from cvxreg.support.arrays import dense
 
 
 def through_cvxpy(instance: Instance) -> Run:

@@ -12,10 +12,10 @@ import numpy as np
 import osqp
 from scipy import sparse
 
-from cvxreg.arrays import Array, Sparse, dense, norm
 from cvxreg.comparison.run import Run, Status
 from cvxreg.errors import InputError
 from cvxreg.formulation.problem import Problem
+from cvxreg.support.arrays import Array, Sparse, dense, norm
 
 TOLERANCE = 1e-10
 _OSQP = {

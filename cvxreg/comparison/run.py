@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from cvxreg.arrays import Array
 from cvxreg.certificate import Certificate
+from cvxreg.support.arrays import Array
 
 Status: TypeAlias = Literal["solved", "too_large", "time_limit", "stalled"]
 

@@ -8,7 +8,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from cvxreg import builders, inputs, operators, work
+from cvxreg import builders, inputs, operators
 from cvxreg.certificate import SOLVE_TOL
 from cvxreg.comparison.methods import METHODS, Method, verified
 from cvxreg.comparison.own import own_method
@@ -16,9 +16,10 @@ from cvxreg.comparison.qp import Instance
 from cvxreg.comparison.table import Comparison
 from cvxreg.errors import InputError
 from cvxreg.formulation.problem import PENALTY, Candidate, Form, Level, Problem
-from cvxreg.progress import with_progress
 from cvxreg.solution import Solution
 from cvxreg.solvers import route
+from cvxreg.support import work
+from cvxreg.support.progress import with_progress
 
 MEMORY_LIMIT = 2**30
 TIME_LIMIT = 60.0

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Array
 from cvxreg.comparison.qp import TOLERANCE, Instance
 from cvxreg.comparison.run import Round, Run, Status
+from cvxreg.support.arrays import Array
 
 
 def sign_set(instance: Instance) -> Run:

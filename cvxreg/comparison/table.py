@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 from cvxreg.comparison.run import Run
 from cvxreg.solution import Solution
-from cvxreg.tables import KeyedTable, as_spreadsheet_text, byte_size, duration
+from cvxreg.support.tables import KeyedTable, as_spreadsheet_text, byte_size, duration
 
 _FIELDS = (
     "method",

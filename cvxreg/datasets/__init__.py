@@ -13,7 +13,7 @@ from importlib import resources
 import numpy as np
 
 from cvxreg import inputs
-from cvxreg.arrays import Array
+from cvxreg.support.arrays import Array
 
 NAMES = ("diabetes", "prostate")
 

@@ -9,12 +9,12 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from cvxreg import inputs
-from cvxreg.arrays import Array
 from cvxreg.errors import InputError
 from cvxreg.formulation.functions import Function, Interval
 from cvxreg.formulation.source import Source
+from cvxreg.formulation.spaces.base import Space
 from cvxreg.formulation.term import Term
-from cvxreg.spaces.base import Space
+from cvxreg.support.arrays import Array
 
 Form: TypeAlias = Literal["lam", "t", "residual"]
 

@@ -5,12 +5,12 @@ import math
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Array, Matrix, Sparse, dense, widen
 from cvxreg.formulation.functions import Interval, Squares
 from cvxreg.formulation.functions.cones import Cone, SecondOrderCone
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
 from cvxreg.formulation.term import Term
 from cvxreg.formulation.units import fit_size, row_units, variable_units
+from cvxreg.support.arrays import Array, Matrix, Sparse, dense, widen
 
 # A row is shrunk until its slack bound is this near: one that is far away spoils a solver's start.
 _FARTHEST_BOUND = 1e3

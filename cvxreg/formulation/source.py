@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from cvxreg.arrays import Array
 from cvxreg.formulation.term import Term
+from cvxreg.support.arrays import Array
 
 
 class Evaluation(ABC):

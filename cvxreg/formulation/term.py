@@ -7,9 +7,18 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import BLOCK_ENTRIES, EPS, Array, Matrix, Sparse, dense, norm, with_entries
-from cvxreg.formulation.design import Design
 from cvxreg.formulation.functions import ConvexSet, Function
+from cvxreg.linalg.design import Design
+from cvxreg.support.arrays import (
+    BLOCK_ENTRIES,
+    EPS,
+    Array,
+    Matrix,
+    Sparse,
+    dense,
+    norm,
+    with_entries,
+)
 
 
 @dataclass(frozen=True, eq=False)

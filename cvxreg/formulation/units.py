@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Array, norm, reciprocal
 from cvxreg.formulation.functions import Function, Interval
 from cvxreg.formulation.problem import Problem
 from cvxreg.formulation.term import Term
+from cvxreg.support.arrays import Array, norm, reciprocal
 
 # Of the units that a variable's rows suggest, this quantile is taken. Of a few it is the largest,
 # so that a bound near 0 is passed over; of many, it passes over entries that are small by chance.

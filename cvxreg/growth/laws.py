@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import stdtrit
 
-from cvxreg.arrays import Array
+from cvxreg.support.arrays import Array
 
 Kind = Literal["exponential", "power"]
 FEWEST_POINTS = 4

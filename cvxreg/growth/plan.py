@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvxreg.arrays import Array
+from cvxreg.support.arrays import Array
 
 
 class Scenario(NamedTuple):

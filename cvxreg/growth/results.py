@@ -11,13 +11,13 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from cvxreg import inputs
-from cvxreg.arrays import Array
 from cvxreg.comparison.formulations import BYTES_PER_ENTRY
 from cvxreg.errors import InputError
 from cvxreg.growth import store
 from cvxreg.growth.laws import Law, crossing, fit_laws
 from cvxreg.growth.plan import Row, Scenario, Settings
-from cvxreg.tables import Table, byte_size
+from cvxreg.support.arrays import Array
+from cvxreg.support.tables import Table, byte_size
 
 QUANTITIES = (
     "constraints",

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from cvxreg import inputs
-from cvxreg.arrays import Sparse, dense, scale_rows
 from cvxreg.errors import InputError
+from cvxreg.support.arrays import Sparse, dense, scale_rows
 
 # The stencil's entries grow as 2^order, and must stay below inputs.LARGEST_ENTRY.
 HIGHEST_ORDER = 200

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cvxreg import inputs, naming
-from cvxreg.arrays import Sparse, dense
+from cvxreg import inputs
 from cvxreg.errors import InputError
+from cvxreg.inputs import naming
 from cvxreg.operators.differences import grid_sizes
+from cvxreg.support.arrays import Sparse, dense
 
 
 def convolution(kernel: Any, shape: int | Sequence[int], mode: str = "valid") -> Sparse:

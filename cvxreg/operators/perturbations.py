@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cvxreg import frames, inputs, naming
-from cvxreg.arrays import Sparse, dense, square_root
+from cvxreg import inputs
 from cvxreg.errors import InputError
+from cvxreg.inputs import frames, naming
+from cvxreg.support.arrays import Sparse, dense, square_root
 
 
 def noise(X: Any, covariance: Any) -> Sparse:

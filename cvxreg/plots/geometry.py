@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from cvxreg import builders, inputs
-from cvxreg.axes import MaybeAxes, or_new
 from cvxreg.errors import InputError
 from cvxreg.model import Model
+from cvxreg.support.axes import MaybeAxes, or_new
 
 
 def diamond(X: Any, y: Any, t: float, ax: MaybeAxes = None) -> Any:

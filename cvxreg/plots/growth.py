@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from cvxreg.axes import MaybeAxes, or_new
 from cvxreg.comparison.methods import CONSTRAINED_LASSO
 from cvxreg.growth import Study
 from cvxreg.growth.plan import Scenario
+from cvxreg.support.axes import MaybeAxes, or_new
 
 # Less than this is lost in what the allocator already holds.
 _MEMORY_RESOLUTION_MB = 0.1

@@ -15,7 +15,7 @@ from cvxreg.comparison import compare
 from cvxreg.growth import Study
 from cvxreg.growth.plan import Scenario
 from cvxreg.plots import geometry, growth, traces
-from cvxreg.tables import html_table
+from cvxreg.support.tables import html_table
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from cvxreg.arrays import Array
-from cvxreg.axes import MaybeAxes, or_new
 from cvxreg.comparison import Run
 from cvxreg.errors import InputError
 from cvxreg.selection.path import Path
+from cvxreg.support.arrays import Array
+from cvxreg.support.axes import MaybeAxes, or_new
 
 _MOST_LABELS = 10
 

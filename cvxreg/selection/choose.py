@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from cvxreg import inputs
-from cvxreg.arrays import Array
 from cvxreg.errors import InputError
 from cvxreg.formulation.functions import Absolute, Logistic, Squares
 from cvxreg.formulation.problem import Problem
@@ -20,6 +19,7 @@ from cvxreg.selection.result import Choice
 from cvxreg.selection.smoothers import smoother
 from cvxreg.selection.splits import split
 from cvxreg.solvers.structure import is_staircase
+from cvxreg.support.arrays import Array
 
 CRITERIA = ("cv", "loo", "gcv", "lcurve", "discrepancy", "aic", "bic")
 _OPTIONS = {

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.polynomial import Chebyshev
 from scipy.special import chdtri
 
-from cvxreg.arrays import Array
 from cvxreg.errors import InfeasibleError, InputError
 from cvxreg.formulation.functions import Logistic
 from cvxreg.formulation.problem import Problem
@@ -16,6 +15,7 @@ from cvxreg.selection.result import Choice
 from cvxreg.selection.smoothers import Smoother
 from cvxreg.solution import support_of
 from cvxreg.solvers import route
+from cvxreg.support.arrays import Array
 
 # With less than this share of the degrees of freedom left, a score is rounding over rounding.
 _INTERPOLATES = 1e-10

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvxreg import work
-from cvxreg.arrays import BLOCK_ENTRIES, Array
 from cvxreg.formulation.problem import Candidate, Problem
-from cvxreg.progress import with_progress
 from cvxreg.selection.folds import Fold, Folds
 from cvxreg.selection.path import coefficient_path
 from cvxreg.selection.result import Choice
 from cvxreg.selection.smoothers import smoother
 from cvxreg.solvers import route
 from cvxreg.solvers.levels import Engine
+from cvxreg.support import work
+from cvxreg.support.arrays import BLOCK_ENTRIES, Array
+from cvxreg.support.progress import with_progress
 
 
 class Refit(Engine):

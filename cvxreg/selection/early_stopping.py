@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from cvxreg.arrays import EPS, Array, norm
 from cvxreg.errors import InputError
-from cvxreg.formulation.design import Design
 from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import Problem
+from cvxreg.linalg.design import Design
 from cvxreg.solvers.least_squares import LeastSquares
+from cvxreg.support.arrays import EPS, Array, norm
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvxreg.arrays import Array, scale_rows
 from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import Problem
 from cvxreg.formulation.term import Term, deviations
-from cvxreg.solvers.tikhonov.system import cholesky
+from cvxreg.solvers.quadratic.system import cholesky
+from cvxreg.support.arrays import Array, scale_rows
 
 
 class Fold(NamedTuple):

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvxreg import inputs, work
-from cvxreg.arrays import BLOCK_ENTRIES, Array, frozen
+from cvxreg import inputs
 from cvxreg.certificate import Certificate
 from cvxreg.certificate.lasso_path import certify_path, is_plain_lasso
 from cvxreg.errors import InputError
@@ -19,6 +18,8 @@ from cvxreg.selection.lam_max import lam_max
 from cvxreg.solvers import route
 from cvxreg.solvers.engines import pick_engine, precision
 from cvxreg.solvers.levels import StalledError, typical_lam
+from cvxreg.support import work
+from cvxreg.support.arrays import BLOCK_ENTRIES, Array, frozen
 
 MOST_LEVELS, MOST_ENTRIES = 100_000, 2 * 10**9
 
@@ -133,7 +134,7 @@ def default_grid(problem: Problem, count: int) -> list[float]:
 
 
 def _knots(problem: Problem) -> list[float]:
-    from cvxreg.solvers.lasso.knots import find_knots
+    from cvxreg.solvers.composite.knots import find_knots
 
     is_lasso = type(problem.penalty.function) is Absolute and problem.penalty.matrix is None
     smooth = [
@@ -152,7 +153,7 @@ def _trace_plain_lasso(
     problem: Problem, lams: list[float], ws: Array, intercepts: Array, tol: float
 ) -> list[Certificate]:
     """Fill `ws` and `intercepts`, and return the certificates, which may be undecided."""
-    from cvxreg.solvers.lasso.path import PathEngine
+    from cvxreg.solvers.composite.path import PathEngine
 
     engine, loss = PathEngine(problem, precision(tol)), problem.loss
     with suppress(StalledError, work.TimeLimitReached):

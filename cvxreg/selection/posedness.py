@@ -8,14 +8,14 @@ import numpy as np
 from scipy import linalg
 from scipy.optimize import linprog
 
-from cvxreg.arrays import Array, dense, reciprocal
-from cvxreg.axes import MaybeAxes, or_new
 from cvxreg.certificate import SOLVE_TOL
 from cvxreg.errors import InfeasibleError, InputError, UnboundedError
 from cvxreg.formulation.functions import Absolute, Interval, Squares
 from cvxreg.formulation.problem import Candidate, Problem
 from cvxreg.solvers import route
 from cvxreg.solvers.least_squares import LeastSquares, weighted_rows
+from cvxreg.support.arrays import Array, dense, reciprocal
+from cvxreg.support.axes import MaybeAxes, or_new
 
 MOST_COLUMNS = 3000
 MOST_ENTRIES = 5 * 10**7

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvxreg.arrays import Array
 from cvxreg.certificate.lasso_path import is_plain_lasso
 from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import Problem
 from cvxreg.selection.path import default_grid
 from cvxreg.selection.result import Choice
 from cvxreg.selection.smoothers import Smoother, smoother
+from cvxreg.support.arrays import Array
 
 _DEEPENINGS = 5
 # The share of the loss that the last level has to gain for the search to go deeper.

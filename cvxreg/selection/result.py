@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvxreg.arrays import Array
-from cvxreg.axes import MaybeAxes, or_new
 from cvxreg.solution import Solution
+from cvxreg.support.arrays import Array
+from cvxreg.support.axes import MaybeAxes, or_new
 
 
 class Choice(NamedTuple):

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from cvxreg import frames, inputs
-from cvxreg.arrays import Array
+from cvxreg import inputs
 from cvxreg.errors import InputError
 from cvxreg.formulation.problem import Problem
+from cvxreg.inputs import frames
+from cvxreg.support.arrays import Array
 
 
 def split(problem: Problem, folds: Any, groups: Any, seed: int) -> list[tuple[Array, Array]]:

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvxreg.arrays import Array
 from cvxreg.formulation.problem import PENALTY, Candidate, Problem
+from cvxreg.support.arrays import Array
 
 
 def share_pull(problem: Problem, candidate: Candidate, columns: Array) -> Candidate:

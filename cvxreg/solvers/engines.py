@@ -1,13 +1,13 @@
 """Which exact engine suits a problem's structure. Each loads Numba only on first use."""
 
-from cvxreg.arrays import Array
 from cvxreg.formulation.functions import Absolute, GroupNorm, Interval, Squares
 from cvxreg.formulation.functions.smooth import Smooth
 from cvxreg.formulation.problem import LOSS, Candidate, Problem
+from cvxreg.formulation.spaces.line import Line
 from cvxreg.solvers.levels import Engine, Rebuilding
 from cvxreg.solvers.newton import NewtonEngine
 from cvxreg.solvers.structure import is_free_spline
-from cvxreg.spaces.line import Line
+from cvxreg.support.arrays import Array
 
 # Variables that no L1 term holds at 0 all enter a dense factor, so there is a limit to them.
 _MOST_FREE_VARIABLES = 3000
@@ -35,7 +35,7 @@ def pick_engine(
         # The fixed terms move with lam.
         return _rebuilding(problem, tol)
     if kinds == {Squares}:
-        from cvxreg.solvers.tikhonov.engine import TikhonovEngine
+        from cvxreg.solvers.quadratic.engine import TikhonovEngine
 
         return TikhonovEngine(problem, one_level)
     is_lasso = problem.penalty.matrix is None and isinstance(problem.penalty.function, Absolute)
@@ -48,7 +48,7 @@ def pick_engine(
         return None
     if isinstance(problem.penalty.function, Squares):
         return _rebuilding(problem, tol)
-    from cvxreg.solvers.lasso.engine import LassoEngine
+    from cvxreg.solvers.composite.engine import LassoEngine
 
     # The other forms magnify a miss in the gradient, by lam·t over the loss.
     return LassoEngine(problem, precision(tol) / (1 if problem.level.form == "lam" else 500), start)
@@ -78,8 +78,8 @@ def _spline_engine(problem: Problem) -> Engine | None:
 
 def _rebuilding(problem: Problem, tol: float) -> Engine | None:
     def solve_one(penalised: Problem, last: Candidate | None) -> Candidate:
-        from cvxreg.solvers.lasso.engine import LassoEngine
-        from cvxreg.solvers.tikhonov.engine import TikhonovEngine
+        from cvxreg.solvers.composite.engine import LassoEngine
+        from cvxreg.solvers.quadratic.engine import TikhonovEngine
 
         lam = penalised.level.value
         if all(isinstance(term.function, Squares) for term in penalised.terms):

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import EPS, widen
 from cvxreg.certificate import Certificate
 from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import LOSS, Level, Problem
@@ -15,6 +14,7 @@ from cvxreg.formulation.recession import recession
 from cvxreg.formulation.scaling import Scaled
 from cvxreg.formulation.term import Term
 from cvxreg.formulation.units import linear_costs
+from cvxreg.support.arrays import EPS, widen
 
 # Solves a problem until a certificate passes the test, or is optimal. Returns the best, or None.
 Prover = Callable[[Problem, Callable[[Certificate], bool]], Certificate | None]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cvxreg.arrays import Array
-from cvxreg.formulation.design import Design
+from cvxreg.linalg.design import Design
+from cvxreg.support.arrays import Array
 
 
 def extended(gram: Array, known: int, columns: Design) -> Array:

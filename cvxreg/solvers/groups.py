@@ -7,15 +7,15 @@ import math
 import numpy as np
 from scipy import linalg
 
-from cvxreg import work
-from cvxreg.arrays import EPS, Array, norm, reciprocal
-from cvxreg.formulation.design import Design
 from cvxreg.formulation.functions import GroupNorm
 from cvxreg.formulation.problem import PENALTY, Candidate, Problem
+from cvxreg.linalg.design import Design
 from cvxreg.solvers.gram import extended
-from cvxreg.solvers.jit import kernel
 from cvxreg.solvers.least_squares import LeastSquares
 from cvxreg.solvers.levels import Engine, StalledError
+from cvxreg.support import work
+from cvxreg.support.arrays import EPS, Array, norm, reciprocal
+from cvxreg.support.jit import kernel
 
 _ROUNDS, _STEPS, _SWEEPS = 120, 100, 4
 # Rounds that may run out of steps. Nearly parallel groups are quicker by the general route.

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Array, Sparse, scale_rows, widen
 from cvxreg.formulation.problem import LOSS, Problem
 from cvxreg.formulation.term import Term
+from cvxreg.support.arrays import Array, Sparse, scale_rows, widen
 
 
 def weighted_rows(term: Term) -> tuple[Sparse, Array]:

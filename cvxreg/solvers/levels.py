@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from scipy.optimize import brentq
 
-from cvxreg import work
-from cvxreg.arrays import EPS
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
+from cvxreg.support import work
+from cvxreg.support.arrays import EPS
 
 
 class StalledError(Exception):

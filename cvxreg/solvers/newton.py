@@ -10,12 +10,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvxreg import work
-from cvxreg.arrays import Array, reciprocal
 from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.functions.smooth import Smooth
 from cvxreg.formulation.problem import LOSS, Candidate, Problem
 from cvxreg.solvers.levels import Engine, StalledError
+from cvxreg.support import work
+from cvxreg.support.arrays import Array, reciprocal
 
 _STEPS = 100
 _LEAST_SHARE = 1e-6

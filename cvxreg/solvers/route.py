@@ -10,20 +10,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvxreg import work
 from cvxreg.certificate import SOLVE_TOL, Certificate, certify
 from cvxreg.errors import InfeasibleError, InputError, NotCertifiedError, UnboundedError
 from cvxreg.formulation.problem import PENALTY, Candidate, Problem
+from cvxreg.formulation.spaces.line import Line
 from cvxreg.solution import Solution
 from cvxreg.solvers import evidence
+from cvxreg.solvers.conic import interior
+from cvxreg.solvers.conic.backend import UnsupportedError
+from cvxreg.solvers.conic.working_set import general_candidates
 from cvxreg.solvers.engines import pick_engine
-from cvxreg.solvers.general import interior
-from cvxreg.solvers.general.backend import UnsupportedError
-from cvxreg.solvers.general.working_set import general_candidates
 from cvxreg.solvers.levels import Engine, Rebuilding, StalledError, at_level, typical_lam
 from cvxreg.solvers.separation import require_minimiser
 from cvxreg.solvers.snap import variants
-from cvxreg.spaces.line import Line
+from cvxreg.support import work
 
 logger = logging.getLogger("cvxreg")
 

@@ -10,12 +10,12 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 
-from cvxreg import work
-from cvxreg.arrays import Array, Matrix, Sparse, dense, reciprocal, scale_rows, widen
 from cvxreg.errors import NoMinimiserError
 from cvxreg.formulation.functions import Interval
 from cvxreg.formulation.problem import LOSS, Candidate, Problem
 from cvxreg.formulation.term import Term
+from cvxreg.support import work
+from cvxreg.support.arrays import Array, Matrix, Sparse, dense, reciprocal, scale_rows, widen
 
 # A row whose dual is above this share of its weight cannot be one that is still falling.
 _HELD = 1e-5

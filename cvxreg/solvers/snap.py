@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvxreg.arrays import Array
 from cvxreg.formulation.functions import Interval
 from cvxreg.formulation.problem import Candidate, Problem
 from cvxreg.formulation.term import Term
+from cvxreg.support.arrays import Array
 
 # A coefficient whose effect on the fit is below this share of the largest one is rounding noise.
 NOISE = 2e-13

@@ -4,8 +4,8 @@ import numpy as np
 
 from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import Problem
+from cvxreg.formulation.spaces.line import Line
 from cvxreg.formulation.term import Term
-from cvxreg.spaces.line import Line
 
 
 def is_free_spline(problem: Problem) -> bool:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from cvxreg import inputs
-from cvxreg.arrays import dense
 from cvxreg.certificate import VERIFY_TOL, Certificate
 from cvxreg.errors import InputError
 from cvxreg.model import Model
+from cvxreg.support.arrays import dense
 from cvxreg.testing.battery import Case, cases
 
 Solver = Callable[..., Any]

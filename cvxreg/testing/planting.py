@@ -11,9 +11,9 @@ import numpy as np
 from scipy import sparse
 
 from cvxreg import builders, inputs, operators
-from cvxreg.arrays import Array, Sparse, norm
 from cvxreg.errors import InputError
 from cvxreg.model import Model
+from cvxreg.support.arrays import Array, Sparse, norm
 
 PROBLEMS = ("lasso", "constrained_lasso", "ridge", "tikhonov")
 

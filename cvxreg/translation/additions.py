@@ -9,12 +9,12 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Array, dense
 from cvxreg.formulation.functions import Linear
 from cvxreg.formulation.problem import Candidate, Problem
+from cvxreg.formulation.spaces.base import Space
 from cvxreg.formulation.term import Term
 from cvxreg.formulation.units import idle_scales
-from cvxreg.spaces.base import Space
+from cvxreg.support.arrays import Array, dense
 from cvxreg.translation import internals
 from cvxreg.translation.affine import is_readable, read_affine
 from cvxreg.translation.atoms import LINEAR_ATTRIBUTES, attributes, declared_constraints

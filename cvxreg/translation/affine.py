@@ -6,7 +6,7 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Array, Matrix, Sparse, dense, scale_rows
+from cvxreg.support.arrays import Array, Matrix, Sparse, dense, scale_rows
 from cvxreg.translation import internals as atoms
 from cvxreg.translation.atoms import LINEAR, REARRANGING, kind
 

@@ -7,8 +7,8 @@ import cvxpy as cp
 import numpy as np
 
 from cvxreg import inputs
-from cvxreg.arrays import dense
 from cvxreg.errors import InputError
+from cvxreg.support.arrays import dense
 from cvxreg.translation import internals as atoms
 from cvxreg.translation.labels import require_aligned
 from cvxreg.translation.named import Coefficients

@@ -8,10 +8,10 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Array, Sparse, dense, scale_rows, square_root
 from cvxreg.errors import InputError
 from cvxreg.formulation.functions import Function, Interval, Linear, Squares, cones
 from cvxreg.formulation.term import Term
+from cvxreg.support.arrays import Array, Sparse, dense, scale_rows, square_root
 from cvxreg.translation import internals
 from cvxreg.translation.atoms import attributes, kind
 from cvxreg.translation.quadratic import signed_root

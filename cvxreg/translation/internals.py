@@ -33,8 +33,8 @@ from cvxpy.reductions.solution import Solution
 from cvxpy.reductions.solvers.conic_solvers.scs_conif import SCS
 from cvxpy.transforms.indicator import indicator
 
-from cvxreg.arrays import Array
-from cvxreg.work import Stats
+from cvxreg.support.arrays import Array
+from cvxreg.support.work import Stats
 
 __all__ = [
     "ENTRYWISE",

@@ -12,8 +12,8 @@ from typing import Any, Literal, NamedTuple
 import cvxpy as cp
 import numpy as np
 
-from cvxreg import frames, naming
 from cvxreg.errors import InputError
+from cvxreg.inputs import frames, naming
 from cvxreg.translation import internals as atoms
 from cvxreg.translation.named import Coefficients
 from cvxreg.translation.provenance import sources

@@ -6,9 +6,9 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Array, reciprocal
 from cvxreg.formulation.functions import Interval
 from cvxreg.formulation.term import Term
+from cvxreg.support.arrays import Array, reciprocal
 from cvxreg.translation import internals as atoms
 from cvxreg.translation.affine import is_readable, read_affine
 

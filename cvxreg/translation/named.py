@@ -9,8 +9,8 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from cvxreg import frames, naming
 from cvxreg.errors import InputError
+from cvxreg.inputs import frames, naming
 
 # pandas leaves an operator to the operand of higher priority. A DataFrame's is 4000.
 _ABOVE_PANDAS = 5000

@@ -10,7 +10,7 @@ from typing import Any
 
 import cvxpy as cp
 
-from cvxreg import frames
+from cvxreg.inputs import frames
 from cvxreg.translation import internals
 
 _ATTRIBUTE = "_cvxreg_labels"

@@ -4,8 +4,8 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Sparse, reciprocal, square_root
 from cvxreg.errors import InputError
+from cvxreg.support.arrays import Sparse, reciprocal, square_root
 
 # With the diagonal scaled to 1, a negative part below this is taken for rounding in the matrix.
 _INDEFINITE = 1e-8

@@ -10,9 +10,9 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Array, dense
 from cvxreg.formulation.functions import Absolute, Function, Squares
 from cvxreg.formulation.term import Term
+from cvxreg.support.arrays import Array, dense
 from cvxreg.translation import internals as atoms
 from cvxreg.translation.affine import Affine, constant_entries, is_readable, read_affine
 from cvxreg.translation.atoms import kind

@@ -7,7 +7,7 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Array, dense
+from cvxreg.support.arrays import Array, dense
 from cvxreg.translation import internals as atoms
 from cvxreg.translation.atoms import LINEAR, REARRANGING
 

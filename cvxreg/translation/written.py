@@ -8,8 +8,8 @@ from functools import cached_property
 import cvxpy as cp
 import numpy as np
 
-from cvxreg.arrays import EPS, Array, dense, reciprocal
 from cvxreg.formulation.source import Evaluation, Source
+from cvxreg.support.arrays import EPS, Array, dense, reciprocal
 from cvxreg.translation import internals as atoms
 from cvxreg.translation.atoms import attributes
 from cvxreg.translation.values import Values

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from cvxreg import inputs, naming
-from cvxreg.arrays import EPS, Array, dense
+from cvxreg import inputs
 from cvxreg.certificate import Certificate
 from cvxreg.errors import InputError
 from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import Candidate, Problem
 from cvxreg.formulation.term import Term
+from cvxreg.inputs import naming
+from cvxreg.support.arrays import EPS, Array, dense
 from cvxreg.verification import judge
 
 _TRACE = 1e-10

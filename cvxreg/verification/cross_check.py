@@ -8,12 +8,12 @@ from typing import ClassVar
 import cvxpy as cp
 import numpy as np
 
-from cvxreg.arrays import Array
 from cvxreg.certificate import SOLVE_TOL, Certificate
 from cvxreg.errors import CvxregError
 from cvxreg.formulation.problem import Problem
 from cvxreg.solvers import route
-from cvxreg.tables import KeyedTable, duration
+from cvxreg.support.arrays import Array
+from cvxreg.support.tables import KeyedTable, duration
 from cvxreg.verification import judge
 from cvxreg.verification.answers import judge_answer
 

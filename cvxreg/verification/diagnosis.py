@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvxreg.arrays import Array
 from cvxreg.certificate import Certificate, Finding
 from cvxreg.formulation.problem import Candidate, Problem
+from cvxreg.support.arrays import Array
 from cvxreg.verification.levels import is_optimal, other_level
 from cvxreg.verification.suspects import Suspect, suspects, wrong_intercept
 

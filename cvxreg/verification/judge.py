@@ -6,7 +6,6 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import brentq
 
-from cvxreg.arrays import EPS, Array
 from cvxreg.certificate import SOLVE_TOL, Certificate, certify
 from cvxreg.certificate.exact import certify_exactly
 from cvxreg.errors import InfeasibleError, NoMinimiserError, UnboundedError
@@ -15,6 +14,7 @@ from cvxreg.formulation.problem import Candidate, Level, Problem
 from cvxreg.formulation.term import Term
 from cvxreg.formulation.units import fit_size
 from cvxreg.solvers import route
+from cvxreg.support.arrays import EPS, Array
 
 
 def reference(problem: Problem, tol: float) -> Candidate:

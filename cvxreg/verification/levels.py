@@ -4,10 +4,10 @@ import math
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from cvxreg.arrays import Array
 from cvxreg.errors import NotCertifiedError
 from cvxreg.formulation.problem import Problem
 from cvxreg.selection.lam_max import lam_max
+from cvxreg.support.arrays import Array
 from cvxreg.verification import judge
 
 

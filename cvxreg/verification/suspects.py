@@ -8,9 +8,9 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Array
 from cvxreg.formulation.problem import LOSS, PENALTY, Problem
 from cvxreg.formulation.term import Term
+from cvxreg.support.arrays import Array
 from cvxreg.translation.additions import Additions, Translation
 from cvxreg.translation.checks import describe
 from cvxreg.verification.judge import best_intercept, reference

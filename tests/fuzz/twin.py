@@ -128,9 +128,9 @@ class Twin:
         problem = cp.Problem(cp.Minimize(sum(self.terms)), self.constraints)
         start = time.process_time()
         try:
-            # The backend that CVXPY 1.10 picks by itself fails on quad_form(cumsum(w), P).
+            # With a quadratic objective, CVXPY 1.10 fails on quad_form(cumsum(w), P).
             problem.solve(
-                "CLARABEL", canon_backend="SCIPY", tol_gap_abs=tol, tol_gap_rel=tol, tol_feas=tol
+                "CLARABEL", use_quad_obj=False, tol_gap_abs=tol, tol_gap_rel=tol, tol_feas=tol
             )
         except cp.SolverError:
             return Reference("inaccurate")

@@ -10,8 +10,8 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import EPS, Array, Sparse, reciprocal
 from cvxreg.errors import InputError
+from cvxreg.support.arrays import EPS, Array, Sparse, reciprocal
 
 
 @dataclass(frozen=True, eq=False)

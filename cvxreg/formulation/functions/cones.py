@@ -13,8 +13,8 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Array, Sparse, reciprocal, scale_rows
 from cvxreg.formulation.functions.base import ConvexSet, Function
+from cvxreg.support.arrays import Array, Sparse, reciprocal, scale_rows
 
 
 @dataclass(frozen=True, eq=False)

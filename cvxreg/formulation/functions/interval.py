@@ -6,8 +6,8 @@ from functools import cached_property
 import cvxpy as cp
 import numpy as np
 
-from cvxreg.arrays import Array, Sparse
 from cvxreg.formulation.functions.base import ConvexSet, Function, diagonal_root
+from cvxreg.support.arrays import Array, Sparse
 
 
 class Definite(Function):

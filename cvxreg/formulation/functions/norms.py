@@ -8,9 +8,9 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arrays import Array, Sparse, reciprocal
 from cvxreg.formulation.functions.base import Function, diagonal_root
 from cvxreg.formulation.functions.interval import Definite
+from cvxreg.support.arrays import Array, Sparse, reciprocal
 
 
 class Absolute(Definite):

@@ -9,10 +9,10 @@ import cvxpy as cp
 import numpy as np
 from scipy.special import expit, kl_div
 
-from cvxreg.arrays import Array, Sparse
 from cvxreg.errors import InfeasibleError
 from cvxreg.formulation.functions.base import ConvexSet, Function, diagonal_root
 from cvxreg.formulation.functions.interval import Definite
+from cvxreg.support.arrays import Array, Sparse
 
 
 class Squares(Definite):

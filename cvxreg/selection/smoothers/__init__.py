@@ -6,11 +6,11 @@ from cvxreg.selection.smoothers.base import Smoother
 from cvxreg.selection.smoothers.sparse import BandedSmoother, SolvingSmoother
 from cvxreg.selection.smoothers.spectral import SpectralSmoother
 from cvxreg.selection.smoothers.spline import SplineSmoother
+from cvxreg.solvers.quadratic.engine import TikhonovEngine
+from cvxreg.solvers.quadratic.sparse import Banded
+from cvxreg.solvers.quadratic.spectral import Spectral
 from cvxreg.solvers.spline.engine import SplineEngine
 from cvxreg.solvers.structure import is_free_spline
-from cvxreg.solvers.tikhonov.engine import TikhonovEngine
-from cvxreg.solvers.tikhonov.sparse import Banded
-from cvxreg.solvers.tikhonov.spectral import Spectral
 
 __all__ = ["Smoother", "smoother"]
 

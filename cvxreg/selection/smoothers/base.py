@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvxreg import work
-from cvxreg.arrays import Array
 from cvxreg.formulation.problem import Problem
 from cvxreg.solvers.levels import Engine
+from cvxreg.support import work
+from cvxreg.support.arrays import Array
 
 
 class Fits(NamedTuple):

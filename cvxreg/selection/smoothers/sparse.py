@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from cvxreg import work
-from cvxreg.arrays import Array
-from cvxreg.progress import with_progress
+from cvxreg.linalg import banded
 from cvxreg.selection.smoothers.base import Fits, Smoother, held_out_loss
-from cvxreg.solvers import banded
 from cvxreg.solvers.levels import typical_lam
-from cvxreg.solvers.tikhonov.engine import TikhonovEngine
-from cvxreg.solvers.tikhonov.sparse import Banded
+from cvxreg.solvers.quadratic.engine import TikhonovEngine
+from cvxreg.solvers.quadratic.sparse import Banded
+from cvxreg.support import work
+from cvxreg.support.arrays import Array
+from cvxreg.support.progress import with_progress
 
 _STEP = math.sqrt(10)
 

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from cvxreg.arrays import EPS, Array, norm
 from cvxreg.selection.smoothers.base import Fits, Smoother, held_out_loss
 from cvxreg.solvers.levels import typical_lam
-from cvxreg.solvers.tikhonov.engine import TikhonovEngine
-from cvxreg.solvers.tikhonov.spectral import Spectral
+from cvxreg.solvers.quadratic.engine import TikhonovEngine
+from cvxreg.solvers.quadratic.spectral import Spectral
+from cvxreg.support.arrays import EPS, Array, norm
 
 # Below this share of the typical lam, the coefficients grow until rounding in them spoils the fit.
 _LEAST_SHARE = 1e-13

@@ -8,12 +8,12 @@ import math
 
 import numpy as np
 
-from cvxreg.arrays import Array
-from cvxreg.progress import with_progress
 from cvxreg.selection.smoothers.base import Fits, Smoother, held_out_loss
 from cvxreg.solvers.spline.engine import SplineEngine
 from cvxreg.solvers.spline.sweep import HUGE, LANES, sweep
 from cvxreg.solvers.spline.unwind import advance, unwind
+from cvxreg.support.arrays import Array
+from cvxreg.support.progress import with_progress
 
 # Half the distance within a pair of levels. Its square and rounding over it are both near 1e-9.
 _NUDGE = 3e-5

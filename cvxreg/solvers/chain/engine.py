@@ -9,18 +9,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvxreg import work
-from cvxreg.arrays import EPS, Array, reciprocal
 from cvxreg.formulation.functions import Interval, Squares
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
 from cvxreg.formulation.term import Term
-from cvxreg.solvers import banded
+from cvxreg.linalg import banded
 from cvxreg.solvers.chain.fused import fuse
 from cvxreg.solvers.chain.grid import exactly_pinned
 from cvxreg.solvers.chain.substitution import is_stable, substitute
-from cvxreg.solvers.jit import kernel
 from cvxreg.solvers.levels import Engine, StalledError
 from cvxreg.solvers.structure import is_staircase
+from cvxreg.support import work
+from cvxreg.support.arrays import EPS, Array, reciprocal
+from cvxreg.support.jit import kernel
 
 _ROUNDS = 3000
 _REFINEMENTS = 5

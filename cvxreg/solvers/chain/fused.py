@@ -7,8 +7,8 @@ one at each. The places of the clips then give the solution, from the last value
 
 import numpy as np
 
-from cvxreg.arrays import Array
-from cvxreg.solvers.jit import kernel
+from cvxreg.support.arrays import Array
+from cvxreg.support.jit import kernel
 
 
 @kernel

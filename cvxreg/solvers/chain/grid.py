@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from cvxreg.arrays import Array
-from cvxreg.solvers.banded import Triangle
+from cvxreg.linalg.banded import Triangle
+from cvxreg.support.arrays import Array
 
 
 def exactly_pinned(starts: Array, windows: Array, jumps: Array, w: Array) -> Array:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cvxreg.arrays import Array
 from cvxreg.formulation.term import Term
-from cvxreg.solvers.banded import BandedRows
-from cvxreg.solvers.jit import kernel
+from cvxreg.linalg.banded import BandedRows
+from cvxreg.support.arrays import Array
+from cvxreg.support.jit import kernel
 
 
 def is_stable(term: Term) -> bool:

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvxreg import work
-from cvxreg.arrays import Array
 from cvxreg.formulation.problem import PENALTY, Candidate, Problem
+from cvxreg.formulation.spaces.line import Line
 from cvxreg.solvers.levels import Engine
 from cvxreg.solvers.spline.sweep import Chain, Tape, sweep
 from cvxreg.solvers.spline.unwind import advance, unwind
-from cvxreg.spaces.line import Line
+from cvxreg.support import work
+from cvxreg.support.arrays import Array
 
 # So far beyond the range in which the fit changes, a lam is as good as 0 or inf.
 _BEYOND = 1e40

@@ -11,14 +11,14 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from cvxreg import work
-from cvxreg.arrays import EPS, Array, reciprocal
 from cvxreg.formulation.functions import Interval
 from cvxreg.formulation.problem import Candidate, Problem
 from cvxreg.formulation.term import Term
-from cvxreg.solvers import banded
+from cvxreg.linalg import banded
 from cvxreg.solvers.levels import Engine, StalledError
 from cvxreg.solvers.spline.engine import SplineEngine
+from cvxreg.support import work
+from cvxreg.support.arrays import EPS, Array, reciprocal
 
 _STEPS = 150
 _NEAR, _GAP = 1e-9, 1e-15

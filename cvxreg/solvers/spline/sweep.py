@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvxreg.arrays import Array
-from cvxreg.solvers.jit import inlined, kernel
+from cvxreg.support.arrays import Array
+from cvxreg.support.jit import inlined, kernel
 
 LANES = 72
 # The product of the pivots sheds this factor whenever it has grown past it.

@@ -6,9 +6,9 @@ balance to rounding in their own size, which residuals recomputed from y would n
 
 import numpy as np
 
-from cvxreg.arrays import Array
-from cvxreg.solvers.jit import inlined, kernel
 from cvxreg.solvers.spline.sweep import Chain, Tape
+from cvxreg.support.arrays import Array
+from cvxreg.support.jit import inlined, kernel
 
 
 @kernel

@@ -1,0 +1,149 @@
+"""The arguments that all builders share, checked and made into terms."""
+
+import difflib
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+import numpy as np
+from scipy import sparse
+
+from cvxreg import inputs
+from cvxreg.builders import distributed
+from cvxreg.errors import InputError
+from cvxreg.formulation import functions
+from cvxreg.formulation.problem import Level, Problem, Reduction
+from cvxreg.formulation.term import Term, deviations
+from cvxreg.inputs import frames, lazy, naming
+from cvxreg.model import Model
+from cvxreg.support.arrays import Array, Sparse
+
+
+class Options(TypedDict, total=False):
+    """The keywords that every builder takes."""
+
+    lam: float | None
+    t: float | None
+    residual: float | None
+    intercept: bool
+    sample_weight: Any
+    penalty_weight: Any
+    standardize: bool
+    prior: Any
+    names: Any
+    loss: str
+    delta: float
+    tau: float
+
+
+class Arguments:
+    def __init__(self, X: Any, y: Any, options: Mapping[str, Any]) -> None:
+        for name in options.keys() - Options.__optional_keys__:
+            close = difflib.get_close_matches(name, Options.__optional_keys__, 1)
+            known = ", ".join(close or Options.__annotations__)
+            raise InputError(f"{name} is not an argument of this builder. Did you mean {known}?")
+        self.options, given = options, options.get
+        self.level = Level.from_keywords(given("lam"), given("t"), given("residual"))
+        self.standardize = inputs.flag("standardize", given("standardize", False))
+        self.names = naming.column_names(X)
+        weights = given("sample_weight")
+        self.reduction: Reduction | None = None
+        if lazy.is_dask(X):
+            if given("loss", "squared") != "squared":
+                raise InputError(
+                    "Dask data take the squared loss only. Call .compute() on them first."
+                )
+            X, y, weights, self.reduction = distributed.reduce(X, y, weights)
+        X, y, weights = lazy.in_memory(X=X, y=y, sample_weight=weights)
+        self.row_labels = frames.row_labels(X, y, weights)
+        frames.require_same_rows(self.row_labels, y=y, sample_weight=weights)
+        self.loss = _loss(X, y, weights, options)
+        # Every solve needs the column norms, and a bad entry shows in them: that saves a pass.
+        with np.errstate(all="ignore"):
+            if not self.loss.column_squares.sum() <= inputs.LARGEST_ENTRY**2:
+                inputs.require_finite("X", self.loss.explicit)
+        self.width = self.loss.width
+        if given("names") is not None:
+            if self.names is not None:
+                raise InputError("names was given, but X names its columns. Rename those instead.")
+            self.names = naming.given_names(given("names"), self.width)
+        self.prior = naming.in_column_order("prior", given("prior"), self.names, 0.0)
+        if self.prior is not None:
+            self.prior = inputs.sized_vector("prior", self.prior, self.width, "column of X")
+
+    def model(self, penalty: Term, *fixed: Term) -> Model:
+        scaled = tuple(range(1, 2 + len(fixed))) if self.standardize else ()
+        about: dict[str, Any] = {
+            "names": self.names,
+            "reduction": self.reduction,
+            "row_labels": self.row_labels,
+        }
+        return Model(Problem(self.loss, penalty, fixed, standardized=scaled, **about), self.level)
+
+    def scales(self) -> Array:
+        if not self.standardize:
+            return np.ones(self.width)
+        return deviations(self.loss.centred_norms, self.loss.total_weight)
+
+    def penalty_weights(self, size: int, each: str, names: naming.Names | None = None) -> Array:
+        given = naming.in_column_order(
+            "penalty_weight", self.options.get("penalty_weight"), names, 1.0
+        )
+        return inputs.weights("penalty_weight", given, size, each)
+
+    def on_w(self, kind: type[functions.Absolute | functions.Squares]) -> Term:
+        function = kind(self.penalty_weights(self.width, "column of X", self.names))
+        return self.term(function.rescaled(self.scales(), 1) if self.standardize else function)
+
+    def on_image(self, kind: type[functions.Absolute | functions.Squares], D: Any) -> Term:
+        if self.standardize:
+            raise InputError("standardize=True has no meaning with a D. Scale D's columns instead.")
+        frames.require_same_rows(
+            frames.row_labels(D), penalty_weight=self.options.get("penalty_weight")
+        )
+        D = sparse.csr_array(inputs.matrix("D", naming.matched_columns("D", D, self.names)))
+        if D.shape[1] != self.width:
+            raise InputError(
+                f"D has {D.shape[1]} columns but there are {self.width} coefficients. "
+                "Pass one column of D for each column of X."
+            )
+        return self.term(kind(self.penalty_weights(D.shape[0], "row of D")), D)
+
+    def term(self, function: functions.Function, matrix: Sparse | None = None) -> Term:
+        offset = self.prior if self.prior is None or matrix is None else matrix @ self.prior
+        return Term(function, matrix, offset)
+
+
+def _loss(X: Any, y: Any, weights: Any, options: Mapping[str, Any]) -> Term:
+    y = inputs.vector("y", y)
+    if X is not None:
+        X = inputs.matrix("X", X, check_entries=False)
+        X = X.tocsc() if sparse.issparse(X) else X
+        if X.shape[0] != len(y):
+            raise InputError(
+                f"y has {len(y)} rows but X has {X.shape[0]}. Pass one response for each row of X."
+            )
+    weights = inputs.weights("sample_weight", weights, len(y), "row of X")
+    if not weights.any():
+        raise InputError("sample_weight is zero for every row. Give at least one row some weight.")
+    intercept = inputs.flag("intercept", options.get("intercept", False))
+    name = options.get("loss", "squared")
+    name = inputs.choice("loss", name, ("squared", "huber", "quantile", "logistic"))
+    for keyword, owner in (("delta", "huber"), ("tau", "quantile")):
+        if keyword in options and name != owner:
+            raise InputError(f"{keyword} was given with loss={name!r}. It needs loss={owner!r}.")
+
+    function: functions.Function = functions.Squares(weights)
+    if name == "huber":
+        function = functions.Huber(
+            weights, inputs.number("delta", options.get("delta", 1.0), positive=True)
+        )
+    elif name == "quantile":
+        tau = inputs.number("tau", options.get("tau", 0.5), positive=True)
+        if tau >= 1:
+            raise InputError(f"tau is {tau:g}. Pass a number between 0 and 1.")
+        function = functions.Quantile(weights, tau)
+    elif name == "logistic":
+        if (other := np.flatnonzero((y != 0) & (y != 1))).size:
+            raise InputError(f"y[{other[0]}] is {y[other[0]]:g}. The logistic loss needs 0 or 1.")
+        return Term(functions.Logistic(weights, y), X, None, intercept)
+    return Term(function, X, y, intercept)

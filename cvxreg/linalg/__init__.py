@@ -1,0 +1,1 @@
+"""Linear maps and factorisations. Nothing here knows of losses or penalties."""

@@ -1,0 +1,321 @@
+"""Model: a regularized problem that users extend with CVXPY, solve and verify against."""
+
+import inspect
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from cvxreg import inputs
+from cvxreg.certificate import SOLVE_TOL, VERIFY_TOL, Certificate
+from cvxreg.certificate.exact import require_exactly_checkable
+from cvxreg.errors import InfeasibleError, InputError
+from cvxreg.formulation.problem import Form, Level, Problem
+from cvxreg.formulation.term import Term
+from cvxreg.model.conflict import name_conflict
+from cvxreg.selection import path as paths
+from cvxreg.selection.early_stopping import Iterates, iterate
+from cvxreg.selection.lam_max import lam_max
+from cvxreg.selection.posedness import WellPosedness, examine
+from cvxreg.selection.result import Selection
+from cvxreg.solution import Solution, Values
+from cvxreg.solvers import route
+from cvxreg.solvers.levels import typical_lam
+from cvxreg.support import work
+from cvxreg.support.arrays import Array
+from cvxreg.translation import checks, internals, to_cvxpy
+from cvxreg.translation.additions import Additions, Translation
+from cvxreg.translation.named import Coefficients
+from cvxreg.verification import judge
+from cvxreg.verification.answers import judge_answer, read_answer
+from cvxreg.verification.cross_check import CrossCheck, cross_check
+from cvxreg.verification.diagnosis import diagnose
+from cvxreg.verification.suspects import omissions
+
+
+class Model:
+    """A problem in the coefficients `w`. Builders such as `lasso` make one.
+
+    `subject_to`, `plus` and `at` return a new Model that shares `w` and owns a fresh `level`.
+    """
+
+    def __init__(
+        self,
+        base: Problem,
+        level: Level | None,
+        w: cp.Variable | None = None,
+        additions: Additions = Additions(),  # noqa: B008
+        intercept: cp.Variable | None = None,
+    ) -> None:
+        size = base.loss.width if base.space is None else len(base.space.nodes)
+        self.w = Coefficients(size, base.coefficient_names) if w is None else w
+        self._base, self._first_level, self._additions = base, level, additions
+        if base.loss.intercept and intercept is None:
+            intercept = cp.Variable(name="intercept")
+        self._intercept = intercept
+        # Each is kept with the data that it was made from.
+        self._stated: tuple[Term, cp.Problem] | None = None
+        self._translated: tuple[Problem, Translation] | None = None
+
+    @property
+    def form(self) -> Form:
+        """Which of "lam", "t" and "residual" the level is."""
+        return "lam" if self._first_level is None else self._first_level.form
+
+    @cached_property
+    def level(self) -> cp.Parameter:
+        """The Parameter that holds lam, t or residual. `solve` reads its current value."""
+        value = None if self._first_level is None else self._first_level.value
+        return cp.Parameter(nonneg=True, name=self.form, value=value)
+
+    @property
+    def problem(self) -> cp.Problem:
+        """The model as a CVXPY problem in the user's units: DCP, and DPP in the level."""
+        base, added = self._read_base().at(self.form, 0.0), self._additions
+        if self._stated is None or self._stated[0] is not base.loss:
+            parts = self.w, self._intercept, self.level, added.terms, added.constraints
+            self._stated = base.loss, to_cvxpy.state(base, *parts)
+        return self._stated[1]
+
+    @property
+    def nodes(self) -> Array | None:
+        """For a function model, the distinct x in sorted order, at which `w` holds F."""
+        return None if self._base.space is None else self._base.space.nodes
+
+    @property
+    def lam_max(self) -> float:
+        """The least lam at which the penalty vanishes; inf if there is none."""
+        return lam_max(self._translate().problem)
+
+    def subject_to(self, *constraints: Any) -> "Model":
+        """Add CVXPY constraints, lists of them, or functions of w that return either."""
+        new = tuple(checks.constraint(item, self.w) for item in self._spread(constraints))
+        added = replace(self._additions, constraints=self._additions.constraints + new)
+        return self._derive(self._read_level(), added)
+
+    def plus(self, *terms: Any) -> "Model":
+        """Add convex scalar terms, or functions of w that return them, to the objective."""
+        new = tuple(checks.term(item, self.w) for item in self._spread(terms))
+        added = replace(self._additions, terms=self._additions.terms + new)
+        return self._derive(self._read_level(), added)
+
+    def at(
+        self, *, lam: float | None = None, t: float | None = None, residual: float | None = None
+    ) -> "Model":
+        """The same model in another form, or at another level."""
+        level = Level.from_keywords(lam, t, residual)
+        if level is None:
+            raise InputError("at got no level. Pass one of lam=, t= and residual=.")
+        return self._derive(level, self._additions)
+
+    def solve(
+        self, solver: str | None = None, *, tol: float = SOLVE_TOL, time_limit: float | None = None
+    ) -> Solution:
+        """The certified minimiser. It is also left in `w.value`, with the constraints' duals.
+
+        `solver` forces a CVXPY solver, such as "OSQP"; `tol` is the relative gap asked for.
+        After `time_limit` seconds is raised with the best candidate.
+        """
+        tol = inputs.number("tol", tol, positive=True)
+        if solver is not None:
+            solver = inputs.choice("solver", solver, cp.installed_solvers())
+        with work.metered(_deadline(time_limit)) as meter:
+            level, translation = self._require_level(), self._translate()
+            problem = translation.problem.at(*level)
+            try:
+                candidate, certificate = route.solve(problem, tol, solver)
+            except InfeasibleError as error:
+                base = self._read_base().at(*level)
+                raise name_conflict(error, base, self.w, self._additions) from None
+        solution = Solution.of(problem, candidate, certificate, meter.stats)
+        values, duals = translation.answer(candidate)
+        values[self.w] = solution.w
+        if self._intercept is not None:
+            values[self._intercept] = np.full(self._intercept.shape, solution.intercept)
+        for variable, value in values.items():
+            internals.write_value(variable, value.copy())
+            value.flags.writeable = False
+        for constraint, value in duals:
+            internals.write_dual(constraint, value)
+        return replace(solution, values=Values(values))
+
+    def verify(
+        self,
+        w: Any,
+        intercept: float | None = None,
+        tol: float = VERIFY_TOL,
+        *,
+        exact: bool = False,
+    ) -> Certificate:
+        """The Certificate of anybody's answer: coefficients, or a fitted scikit-learn estimator.
+
+        An intercept of None stands for the best one, or the estimator's. With `exact=True`, a
+        LASSO or ridge of modest size is checked in rational arithmetic.
+        """
+        tol, problem = inputs.number("tol", tol, positive=True), self.plain()
+        w, intercept = read_answer(problem, w, intercept)
+        if inputs.flag("exact", exact):
+            require_exactly_checkable(problem)
+        rival = judge.reference(problem, tol)
+        certificate, variables = judge_answer(problem, rival, w, intercept, tol, exact)
+        answer = variables, intercept
+        if certificate.ok:
+            return certificate
+        lacking = omissions(self._read_base().at(*problem.level), self.w, self._additions, *answer)
+        investigate = partial(diagnose, problem, rival, w, answer, certificate, lacking)
+        return replace(certificate, investigate=investigate)
+
+    def cross_check(
+        self, solvers: Iterable[str] | None = None, tol: float = VERIFY_TOL
+    ) -> CrossCheck:
+        """Run CVXPY's solvers raw, at their defaults, and judge each. By default all installed."""
+        tol = inputs.number("tol", tol, positive=True)
+        installed = cp.installed_solvers()
+        names = inputs.choices("solver", solvers, installed)
+        return cross_check(self.plain(), self.problem, (self.w, self._intercept), names, tol)
+
+    def path(
+        self,
+        lams: Any = None,
+        *,
+        knots: bool = False,
+        tol: float = SOLVE_TOL,
+        time_limit: float | None = None,
+    ) -> paths.Path:
+        """Certified solutions of the lam form, from the largest lam down.
+
+        `lams` is a list of levels, or how many to take (100 by default). With `knots=True`, a
+        LASSO gives the exact levels at which its support changes; it is linear between them.
+        """
+        tol = inputs.number("tol", tol, positive=True)
+        with self._limited(time_limit):
+            return paths.trace(self._translate().problem, lams, inputs.flag("knots", knots), tol)
+
+    def select(
+        self,
+        criterion: str = "cv",
+        *,
+        lams: Any = None,
+        noise: float | None = None,
+        tol: float = SOLVE_TOL,
+        time_limit: float | None = None,
+        **options: Any,
+    ) -> Selection:
+        """Choose lam by "cv", "loo", "gcv", "lcurve", "discrepancy", "aic" or "bic".
+
+        lams: the levels to choose among; by default a range that follows the data's scale.
+        noise: its standard deviation in y. "discrepancy" needs it; "aic" and "bic" can use it.
+        tol, time_limit: as in `solve`. They hold for the folds too; the limit is for the whole.
+        "cv" takes folds (a count, a splitter or pairs of rows), groups, one_se, n_jobs and seed.
+        """
+        from cvxreg.selection.choose import CRITERIA, Chooser
+
+        criterion = inputs.choice("criterion", criterion, CRITERIA)
+        tol = inputs.number("tol", tol, positive=True)
+        with self._limited(time_limit):
+            chooser = Chooser(self._translate().problem, tol)
+            choice = chooser.choose(criterion, lams, noise, options)
+            problem = chooser.problem.at("lam", choice.lam)
+            with work.metered() as meter:
+                answer = route.solve(problem, tol, engine=chooser.engine)
+            solution = Solution.of(problem, *answer, meter.stats)
+            return Selection(
+                criterion, solution, chooser.dof(choice.lam, answer.candidate.w), *choice
+            )
+
+    def well_posedness(self) -> WellPosedness:
+        """Whether the solution exists, is unique and is stable, with and without the penalty."""
+        return examine(self.plain())
+
+    def early_stopping(self, method: str = "landweber", steps: int = 100) -> Iterates:
+        """The iterates of "landweber" or "cg" on a ridge's loss alone, to set beside its path."""
+        method = inputs.choice("method", method, ("landweber", "cg"))
+        return iterate(self._translate().problem, method, inputs.count("steps", steps, 1))
+
+    def plain(self) -> Problem:
+        """The model as the plain data that solvers read, at the Parameters' current values."""
+        return self._translate().problem.at(*self._require_level())
+
+    def __repr__(self) -> str:
+        level = self._read_level()
+        added = self._additions
+        return (
+            f"Model({self._base.observations} × {self.w.size}, "
+            f"{'no level' if level is None else f'{level.form}={level.value:g}'}, "
+            f"{len(added.constraints)} constraints, {len(added.terms)} added terms)"
+        )
+
+    @contextmanager
+    def _limited(self, time_limit: float | None) -> Iterator[None]:
+        """For work over many levels, which the limit can also stop outside any solve."""
+        with work.metered(_deadline(time_limit)):
+            try:
+                yield
+            except work.TimeLimitReached:
+                problem = self._translate().problem
+                problem = problem.at("lam", typical_lam(problem))
+                raise route.refusal(
+                    problem, route.best_answer(problem, SOLVE_TOL), SOLVE_TOL
+                ) from None
+
+    def _derive(self, level: Level | None, additions: Additions) -> "Model":
+        return Model(self._base, level, self.w, additions, self._intercept)
+
+    def _spread(self, items: Iterable[Any]) -> Iterator[Any]:
+        for item in items:
+            if isinstance(item, list | tuple | Iterator):
+                yield from self._spread(item)
+            elif callable(item):
+                yield from self._spread([_call(item, self.w)])
+            else:
+                yield item
+
+    def _read_base(self) -> Problem:
+        return self._base
+
+    def _read_level(self) -> Level | None:
+        if "level" not in vars(self):  # the Parameter is made on first use
+            return self._first_level
+        value = self.level.value
+        return None if value is None else Level(self.form, inputs.number(self.form, value))
+
+    def _require_level(self) -> Level:
+        level = self._read_level()
+        if level is None:
+            raise InputError(
+                "This model has no level. Pass lam=, t= or residual= to the builder or to "
+                "model.at, or trace every lam with model.path()."
+            )
+        return level
+
+    def _translate(self) -> Translation:
+        base = self._read_base()
+        if self._translated is None or self._translated[0] is not base:
+            translation = Translation(base, self.w, self._additions)
+            if any(item.parameters() for item in (self.w, *self._additions.items)):
+                return translation
+            self._translated = base, translation
+        return self._translated[1]
+
+
+def _call(function: Callable[..., Any], w: cp.Variable) -> Any:
+    try:
+        inspect.signature(function).bind(w)
+    except TypeError:
+        name = getattr(function, "__name__", type(function).__name__)
+        raise InputError(
+            f"The function {name} cannot be called with w alone. Pass one of a single argument, "
+            "such as lambda w: w >= 0."
+        ) from None
+    return function(w)
+
+
+def _deadline(time_limit: float | None) -> float:
+    if time_limit is None:
+        return math.inf
+    return work.deadline(inputs.number("time_limit", time_limit, positive=True))

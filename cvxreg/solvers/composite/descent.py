@@ -1,0 +1,172 @@
+"""The inner solver for large supports in sparse data, where a Gram matrix would be too big.
+
+Coordinate descent finds the support, and conjugate gradients converge on it.
+"""
+
+import numpy as np
+
+from cvxreg.linalg.design import Design
+from cvxreg.solvers.composite.active_set import FIXED, KINK, LOWER, UPPER, WEIGHT, gains
+from cvxreg.solvers.levels import StalledError
+from cvxreg.support import work
+from cvxreg.support.arrays import EPS, Array, norm, reciprocal
+from cvxreg.support.jit import kernel
+
+_ROUNDS = 400
+_SWEEPS = 4
+_CONJUGATE_STEPS = 60
+
+
+class Descent:
+    def extend(self, columns: Design) -> None:
+        self.columns = columns
+        matrix, self._direction, self._shifts = columns.uncentred
+        self._csc = matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), matrix.data
+        self._squares = np.maximum(matrix.power(2).sum(axis=0) - self._shifts**2, 0)
+        self._inverse_squares = reciprocal(self._squares)
+
+    def renumber(self, index: Array) -> None:
+        """Nothing here is kept by position."""
+
+    def settle(
+        self, gradient: Array, w: Array, profile: Array, lam: float, slack: Array, residual: Array
+    ) -> Array:
+        """Move w, the gradient and the residual, in place, to the optimum. Returns the step."""
+        step = np.zeros(len(w))
+        half_cost = 0.5 * (profile[FIXED] + lam * profile[WEIGHT])
+        slack = slack + 8 * EPS * norm(residual) * np.sqrt(self._squares)
+        for _ in range(_ROUNDS):
+            excess = gains(gradient, w, profile, lam) - slack
+            if excess.max() <= 0:
+                return step
+            work.count()
+            off_kink = w != profile[KINK]
+            for _ in range(_SWEEPS):
+                _sweep(
+                    *self._csc, self._direction, self._shifts, self._inverse_squares,
+                    np.flatnonzero(off_kink | (excess > 0)), profile, half_cost, w, step, residual,
+                )  # fmt: skip
+            self._converge_on_face(w, step, residual, profile, half_cost, slack)
+            gradient[:] = self.columns.tdot(residual)
+        raise StalledError
+
+    def _converge_on_face(
+        self, w: Array, step: Array, residual: Array, profile: Array, half_cost: Array, slack: Array
+    ) -> None:
+        side = np.sign(w - profile[KINK]) * (half_cost > 0)
+        lower = np.where(side > 0, np.maximum(profile[LOWER], profile[KINK]), profile[LOWER])
+        upper = np.where(side < 0, np.minimum(profile[UPPER], profile[KINK]), profile[UPPER])
+        face = np.flatnonzero((lower < w) & (w < upper) & ((side != 0) | (half_cost == 0)))
+        slopes, low, high = (side * half_cost)[face], (lower - w)[face], (upper - w)[face]
+        move = _conjugate_gradients(
+            *self._csc, self._direction, self._shifts, self._inverse_squares,
+            face, slopes, slack[face], low, high, residual,
+        )  # fmt: skip
+        # Clipping at the kinks can undo the descent; a shorter move clips less.
+        clipped = np.zeros(len(w))
+        for _ in range(10):
+            clipped[face] = np.clip(move, low, high)
+            change = self.columns.dot(clipped)
+            if change @ (0.5 * change - residual) + slopes @ clipped[face] <= 0:
+                w[face] = np.where(
+                    move <= low, lower[face], np.where(move >= high, upper[face], w[face] + move)
+                )
+                step += clipped
+                residual -= change
+                return
+            move *= 0.5
+
+
+@kernel
+def _sweep(
+    indptr: Array,
+    indices: Array,
+    data: Array,
+    direction: Array,
+    shifts: Array,
+    inverse_squares: Array,
+    chosen: Array,
+    profile: Array,
+    half_cost: Array,
+    w: Array,
+    step: Array,
+    residual: Array,
+) -> None:
+    """Minimise over each chosen variable in turn. The centring is settled once, at the end."""
+    owed = 0.0
+    for j in chosen:
+        slope = owed * shifts[j]
+        for p in range(indptr[j], indptr[j + 1]):
+            slope += data[p] * residual[indices[p]]
+        aim, pull = slope * inverse_squares[j], half_cost[j] * inverse_squares[j]
+        to_kink = profile[KINK, j] - w[j]
+        change = min(max(to_kink, aim - pull), aim + pull)
+        new = profile[KINK, j] if change == to_kink else w[j] + change
+        if not profile[LOWER, j] <= new <= profile[UPPER, j]:
+            new = min(max(new, profile[LOWER, j]), profile[UPPER, j])
+            change = new - w[j]
+        if change != 0:
+            for p in range(indptr[j], indptr[j + 1]):
+                residual[indices[p]] -= change * data[p]
+            w[j] = new
+            step[j] += change
+            owed += change * shifts[j]
+    for i in range(len(residual)):
+        residual[i] += owed * direction[i]
+
+
+@kernel
+def _conjugate_gradients(
+    indptr: Array,
+    indices: Array,
+    data: Array,
+    direction: Array,
+    shifts: Array,
+    inverse_squares: Array,
+    face: Array,
+    slopes: Array,
+    slack: Array,
+    low: Array,
+    high: Array,
+    residual: Array,
+) -> Array:
+    """The Newton move on a face. Once the move leaves the face, precision is wasted: it stops."""
+    size, image = len(face), np.empty(len(residual))
+    move, search, miss = np.zeros(size), np.zeros(size), np.empty(size)
+    for i in range(size):
+        miss[i] = -slopes[i]
+        for p in range(indptr[face[i]], indptr[face[i] + 1]):
+            miss[i] += data[p] * residual[indices[p]]
+    previous, first = np.inf, 0.0
+    for iteration in range(10 * _CONJUGATE_STEPS):
+        energy, unsettled, outside = 0.0, False, False
+        for i in range(size):
+            energy += miss[i] ** 2 * inverse_squares[face[i]]
+            unsettled |= abs(miss[i]) > 0.5 * slack[i]
+            outside |= (move[i] < low[i]) | (move[i] > high[i])
+        first = max(first, energy)
+        if not unsettled or (outside and (energy < 1e-2 * first or iteration > _CONJUGATE_STEPS)):
+            break
+        for row in range(len(image)):
+            image[row] = 0.0
+        shift = 0.0
+        for i in range(size):
+            j = face[i]
+            entry = search[i] = miss[i] * inverse_squares[j] + energy / previous * search[i]
+            shift += entry * shifts[j]
+            for p in range(indptr[j], indptr[j + 1]):
+                image[indices[p]] += entry * data[p]
+        curvature = 0.0
+        for row in range(len(image)):
+            image[row] -= shift * direction[row]
+            curvature += image[row] ** 2
+        if not curvature > 0:
+            break
+        length, previous = energy / curvature, energy
+        for i in range(size):
+            product = 0.0
+            for p in range(indptr[face[i]], indptr[face[i] + 1]):
+                product += data[p] * image[indices[p]]
+            miss[i] -= length * product
+            move[i] += length * search[i]
+    return move

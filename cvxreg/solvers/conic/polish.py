@@ -1,0 +1,184 @@
+"""From a rough primal-dual pair to one that is optimal to rounding.
+
+A pair is optimal when the adjoints of the duals sum to zero and each dual u is a fixed point of
+u ↦ dual_prox(u + σ·image, σ). Newton's method on these equations converges at once on the right
+face. From a poor start, steps of the proximal method of multipliers lead to that face.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import brentq
+
+from cvxreg.formulation.problem import Candidate
+from cvxreg.formulation.scaling import Scaled
+from cvxreg.linalg.saddle import factor_saddle
+from cvxreg.support.arrays import EPS, Array, Sparse, norm
+
+# For each stage: the weight σ of the multiplier step, and the damping of the Newton steps after it.
+_STAGES = [(0.0, 1e-9), (1e2, 1e-9), (1e3, 1e-10), (1e4, 1e-11), (1e5, 1e-12), (1e6, 1e-13)]
+_STAGES += [(1e7, 1e-15), (1e8, 1e-10), (1e9, 1e-20), (1e10, 1e-12)]
+
+
+def polish(scaled: Scaled, start: Candidate, stages: int | None = None) -> Iterator[Candidate]:
+    """Ever more laboured attempts at the optimum; the caller stops at the first that it accepts."""
+    z, duals = scaled.reduce(start)
+    for sigma, damping in _STAGES[:stages]:
+        try:
+            with np.errstate(all="ignore"):
+                if sigma:
+                    z, duals = _multiplier_step(scaled, z, duals, sigma)
+                finished = _newton(scaled, z, duals, damping)
+        except np.linalg.LinAlgError:
+            continue
+        if finished is not None:
+            yield scaled.restore(*finished, start.method)
+
+
+class _Prox:
+    """Every term's dual_prox at the points u + σ·image."""
+
+    def __init__(self, scaled: Scaled, points: list[Array], sigma: float) -> None:
+        self.scaled, self.points, self.sigma = scaled, points, sigma
+        self.weights = [1.0] * len(points)
+        self.multiplier = 0.0
+        if scaled.bounded is not None:
+            self.multiplier = self.weights[scaled.bounded] = self._meet_bound(scaled.bounded)
+        self.duals = [self._dual(position, weight) for position, weight in enumerate(self.weights)]
+
+    @classmethod
+    def at(cls, scaled: Scaled, z: Array, duals: list[Array], sigma: float) -> "_Prox":
+        points = [u + sigma * term.image(z) for term, u in zip(scaled.terms, duals, strict=True)]
+        if not all(np.isfinite(point).all() for point in points):
+            raise np.linalg.LinAlgError
+        return cls(scaled, points, sigma)
+
+    def gradient(self) -> Array:
+        pairs = zip(self.scaled.terms, self.duals, strict=True)
+        return np.asarray(sum(term.adjoint(u) for term, u in pairs))
+
+    def jacobian_roots(self) -> list[Sparse]:
+        return [self._jacobian_root(position) for position in range(len(self.points))]
+
+    def _dual(self, position: int, weight: float) -> Array:
+        function, point = self.scaled.terms[position].function, self.points[position]
+        return (
+            weight * function.dual_prox(point / weight, self.sigma / weight)
+            if weight
+            else 0 * point
+        )
+
+    def _meet_bound(self, position: int) -> float:
+        """The weight at which the bounded term's prox is the projection onto its bound."""
+        function, point = self.scaled.terms[position].function, self.points[position]
+
+        def excess(weight: float) -> float:
+            return function.value((point - self._dual(position, weight)) / self.sigma) - 1
+
+        if not excess(0.0) > 0:
+            return 0.0
+        high = 1.0
+        while excess(high) > 0:
+            high *= 100
+            if high > 1e60:
+                raise np.linalg.LinAlgError
+        while high > 1e-60 and excess(high / 100) <= 0:
+            high /= 100
+        low = high / 100 if high > 1e-60 else 0.0
+        return float(brentq(excess, low, high, xtol=EPS * high / 100, rtol=4 * EPS, disp=False))
+
+    def _jacobian_root(self, position: int) -> Sparse:
+        term, weight = self.scaled.terms[position], self.weights[position]
+        if not weight:
+            return sparse.csr_array((0, term.rows))
+        root = term.function.jacobian_root(self.points[position] / weight, self.sigma / weight)
+        if position != self.scaled.bounded:
+            return root
+        # The weight moves so as to hold the bound, which adds one row to the derivative.
+        normal = self.duals[position]
+        along = normal - root.T @ (root @ normal)
+        if along @ normal <= 0:
+            return root
+        row = sparse.csr_array(along[None] / math.sqrt(along @ normal))
+        return sparse.vstack([root, row], format="csr")
+
+
+def _direction(
+    prox: _Prox, gradient: Array, damping: float, misses: list[Array] | None = None
+) -> tuple[Array, list[Array]]:
+    """The Newton step in z and in the duals. Without `misses` (prox − u), the duals stay put."""
+    roots = prox.jacobian_roots()
+    blocks = [root @ term.matrix for root, term in zip(roots, prox.scaled.terms, strict=True)]
+    root = sparse.block_diag(roots, format="csr")
+    compliance = sparse.eye_array(root.shape[0], format="csr")
+    bottom = np.zeros(root.shape[0])
+    if misses is not None:
+        compliance = compliance - root @ root.T + damping / prox.sigma * compliance
+        bottom = -(root @ np.concatenate(misses))
+    solve = factor_saddle(blocks, compliance / prox.sigma, damping)
+    step, y = solve(-gradient, bottom / prox.sigma)
+    return step, np.split(root.T @ y, np.cumsum([len(point) for point in prox.points])[:-1])
+
+
+def _newton(
+    scaled: Scaled, z: Array, duals: list[Array], damping: float
+) -> tuple[Array, list[Array], float] | None:
+    """Newton's method on the optimality equations; None unless it converges."""
+    best, least, setbacks = None, math.inf, 0
+    # Images must register beside the duals that they are added to.
+    sigma = max(1.0, max(map(norm, duals)) / max(norm(z), 1.0))
+    for iteration in range(20):
+        prox = _Prox.at(scaled, z, duals, sigma)
+        gradient = prox.gradient()
+        misses = [new - old for new, old in zip(prox.duals, duals, strict=True)]
+        size = 1 + max(norm(z), *map(norm, duals))
+        error = max(norm(gradient), *map(norm, misses)) / size
+        setbacks += not error < 0.5 * least
+        if iteration and (error < least or error < 4 * EPS):
+            best, least = (z, duals, prox.multiplier), error
+        if setbacks > (0 if least < 1e-14 else 3):
+            break
+        step, moves = _direction(prox, gradient, damping * sigma, misses)
+        z = z + step
+        duals = [u + move for u, move in zip(prox.duals, moves, strict=True)]
+    return best if least < 1e-10 else None
+
+
+def _multiplier_step(
+    scaled: Scaled, centre: Array, duals: list[Array], sigma: float
+) -> tuple[Array, list[Array]]:
+    """Minimise the augmented Lagrangian, with a weak pull to `centre`, and update the duals."""
+    z, damping = centre, 0.1 / sigma
+    prox = _Prox.at(scaled, z, duals, sigma)
+    for _ in range(60):
+        gradient = prox.gradient() + damping * (z - centre)
+        if norm(gradient) <= 1e-3 / sigma + 10 * EPS * sigma * norm(z):
+            break
+        step, _moves = _direction(prox, gradient, damping)
+        length = _line_search(
+            prox, step, damping * float(step @ (z - centre)), damping * norm(step) ** 2
+        )
+        if not length:
+            break
+        z = z + length * step
+        prox = _Prox.at(scaled, z, duals, sigma)
+    return z, prox.duals
+
+
+def _line_search(prox: _Prox, step: Array, pull: float, curvature: float) -> float:
+    """The length, up to 1, that minimises the augmented Lagrangian along the step."""
+    shifts = [term.matrix @ step for term in prox.scaled.terms]
+
+    def slope(length: float) -> float:
+        points = [x + length * prox.sigma * s for x, s in zip(prox.points, shifts, strict=True)]
+        duals = _Prox(prox.scaled, points, prox.sigma).duals
+        along = sum(u @ shift for u, shift in zip(duals, shifts, strict=True))
+        return float(along + pull + length * curvature)
+
+    if (at_one := slope(1.0)) <= 0:
+        return 1.0
+    if not (slope(0.0) < 0 < at_one < math.inf):
+        return 0.0
+    return float(brentq(slope, 0.0, 1.0, xtol=1e-18, rtol=1e-6, disp=False))

@@ -1,0 +1,49 @@
+"""Dense factorisations at a single lam: the fastest there is, and the most accurate."""
+
+import math
+
+import numpy as np
+from scipy import linalg
+
+from cvxreg.solvers.quadratic.system import Factorisation, Inverse, cholesky
+from cvxreg.support.arrays import EPS, Array, dense, reciprocal, triangular_factor
+
+
+class Cholesky(Factorisation):
+    name = "cholesky"
+
+    def inverse(self, lam: float) -> Inverse:
+        D = self.system.D
+        D = dense(D) if D.nnz > 0.05 * D.shape[0] * D.shape[1] else D
+        factor = cholesky(self.system.gram + lam * dense(D.T @ D), least_rcond=1e-11)
+        return lambda g: linalg.cho_solve((factor, False), g, check_finite=False)
+
+
+class StackedQR(Factorisation):
+    """Of [A; √lam·D] with columns of norm 1, so that neither units nor a huge lam do harm."""
+
+    name = "qr"
+
+    def inverse(self, lam: float) -> Inverse:
+        factor, units = self._factor(lam)
+        if len(factor) < len(units) or not linalg.lapack.dtrcon(factor)[0] >= 1e-12:
+            raise np.linalg.LinAlgError
+        return lambda g: units * linalg.cho_solve((factor, False), units * g, check_finite=False)
+
+    def _factor(self, lam: float) -> tuple[Array, Array]:
+        stacked = np.vstack([self.system.triangle, math.sqrt(lam) * dense(self.system.D)])
+        units = reciprocal(np.linalg.norm(stacked, axis=0))
+        return triangular_factor([stacked * units]), units
+
+
+class StackedSVD(StackedQR):
+    """Tells weak directions from null ones, but leaves larger residuals than substitution does."""
+
+    name = "svd"
+
+    def inverse(self, lam: float) -> Inverse:
+        factor, units = self._factor(lam)
+        _, sizes, axes = linalg.svd(factor, full_matrices=False)
+        kept = sizes > 32 * EPS * sizes[0]
+        root = axes[kept] / sizes[kept, None] * units
+        return lambda g: (root @ g) @ root

@@ -1,0 +1,76 @@
+"""The matrices of a Tikhonov problem, and what a factorisation of them has to offer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+from scipy import linalg
+
+from cvxreg.formulation.term import Term
+from cvxreg.solvers.least_squares import LeastSquares
+from cvxreg.solvers.quadratic.whitening import Whitening
+from cvxreg.support.arrays import Array, Sparse, reciprocal, triangular_factor
+
+Inverse = Callable[[Array], Array]
+
+
+class System:
+    """A (`design`) and D of ‖Aw − c‖² + lam·‖Dw − d‖², with the work that is worth keeping."""
+
+    def __init__(self, least_squares: LeastSquares, D: Sparse, penalty: Term) -> None:
+        self.least_squares, self.design = least_squares, least_squares.design
+        self.D, self.D_transposed, self.penalty = D, D.T, penalty
+
+    @cached_property
+    def gram(self) -> Array:
+        """AᵀA. Centring leaves only rounding in a constant column, which is cleared."""
+        live = self.least_squares.norms > 0
+        gram = self.design.gram()
+        return gram if live.all() else gram * np.outer(live, live)
+
+    @cached_property
+    def triangle(self) -> Array:
+        """R with RᵀR = AᵀA, as accurate as a QR factorisation where that matters."""
+        try:
+            return cholesky(self.gram, least_rcond=1e-8)
+        except np.linalg.LinAlgError:
+            return triangular_factor(self.design.row_blocks()) * (self.least_squares.norms > 0)
+
+    @cached_property
+    def whitening(self) -> Whitening:
+        return Whitening(self.D)
+
+    def stand_in(self, lam: float) -> float:
+        """A lam to factorise at. For 0, a small one leads to the solution of least penalty."""
+        if lam > 0:
+            return lam
+        ratios = self.least_squares.norms**2 * reciprocal(self.penalty.column_squares)
+        return 1e-8 * float(np.median(ratios[ratios > 0])) if ratios.any() else 1.0
+
+
+class Factorisation(ABC):
+    name: ClassVar[str]
+    # Steps of conjugate gradients to allow before giving up on it.
+    steps: ClassVar[int] = 12
+    serves_all_levels: ClassVar[bool] = False
+    factorises_each_level: ClassVar[bool] = True
+
+    def __init__(self, system: System) -> None:
+        self.system = system
+
+    @abstractmethod
+    def inverse(self, lam: float) -> Inverse:
+        """Nearly the map g ↦ (AᵀA + lam·DᵀD)⁺g. Raises LinAlgError if it cannot be had."""
+
+
+def cholesky(matrix: Array, least_rcond: float) -> Array:
+    """The upper factor, or LinAlgError if the matrix is ill-conditioned in any units."""
+    scales = np.sqrt(matrix.diagonal())
+    units = reciprocal(scales)
+    scaled = matrix * np.outer(units, units)
+    factor = linalg.cholesky(scaled, check_finite=False)
+    if not linalg.lapack.dpocon(factor, np.abs(scaled).sum(axis=0).max())[0] >= least_rcond:
+        raise np.linalg.LinAlgError
+    return np.asarray(factor * scales)

@@ -1,0 +1,99 @@
+"""The work behind an answer can be seen, and limited."""
+
+import dataclasses
+import logging
+import time
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from helpers import base_problem, random_problem
+
+import cvxreg as cr
+from cvxreg.solvers.composite.engine import LassoEngine
+from cvxreg.solvers.composite.path import PathEngine
+from cvxreg.solvers.levels import StalledError
+from cvxreg.support import work
+
+X, y = base_problem()
+MODELS = {
+    "lasso": cr.lasso(X, y, lam=1),
+    "bounded": cr.lasso(X, y, t=1),
+    "ridge": cr.ridge(X, y, lam=1),
+    "logistic": cr.lasso(X, y > 0, lam=1, loss="logistic"),
+    "groups": cr.group_lasso(X, y, np.arange(6) // 2, lam=1),
+    "trend": cr.generalized_lasso(None, y, cr.operators.difference(40), lam=1),
+    "spline": cr.smoothing_spline(X[:, 0], y, lam=1),
+    "conic": cr.lasso(X, y, lam=1).plus(cp.norm2),
+}
+
+
+def stall(*arguments):
+    raise StalledError
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_stats_count_the_work(name):
+    solution = MODELS[name].solve(time_limit=600)
+    stats = solution.stats
+    assert stats.attempts == (solution.method,)
+    assert min(stats.iterations, stats.factorisations, stats.seconds) > 0
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        stats.iterations = 0
+
+
+def test_a_dead_engine_shows_in_the_attempts_and_the_log(monkeypatch, caplog):
+    monkeypatch.setattr(LassoEngine, "settle", stall)
+    with caplog.at_level(logging.DEBUG, "cvxreg"):
+        solution = cr.lasso(X, y, lam=1).solve()
+    assert solution.stats.attempts == ("active_set", "CLARABEL")
+    first, second = (record.getMessage() for record in caplog.records)
+    assert first.startswith("active_set")
+    assert "no answer" in first
+    assert second.startswith("CLARABEL")
+    assert "optimal" in second
+
+
+def test_a_dead_path_engine_shows(monkeypatch):
+    assert cr.lasso(X, y).path(5).stats.attempts == ("active_set",)
+    monkeypatch.setattr(PathEngine, "trace", stall)
+    assert len(cr.lasso(X, y).path(5).stats.attempts) > 1
+    monkeypatch.setattr(LassoEngine, "settle", stall)
+    assert cr.lasso(X, y).path([5, 1]).methods == ("CLARABEL", "CLARABEL")
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("call", ["solve", "path", "select"])
+def test_the_time_limit_gives_the_best_candidate(name, call):
+    model = MODELS[name]
+    with pytest.raises(cr.NotCertifiedError, match="time limit") as caught:
+        getattr(model, call)(time_limit=1e-9)
+    assert caught.value.candidate.w.shape == model.w.shape
+    assert not caught.value.candidate.certificate.ok
+
+
+def test_a_stopped_engine_hands_over_its_progress(monkeypatch):
+    data = random_problem(0, (100, 400))
+    model, clock = cr.lasso(*data, lam=0.5), iter(range(10**6))
+    # Each look at this clock takes a second.
+    fake = type("Clock", (), {"time": lambda: next(clock), "perf_counter": time.perf_counter})
+    monkeypatch.setattr(work, "time", fake)
+    with pytest.raises(cr.NotCertifiedError, match="time limit") as caught:
+        model.solve(time_limit=6.5)
+    candidate = caught.value.candidate
+    assert candidate.stats.attempts == ("active_set",)
+    assert model.solve().objective < candidate.objective < 0.5 * data[1] @ data[1]
+
+
+def test_select_takes_a_tolerance():
+    for criterion in ("cv", "bic"):
+        assert cr.lasso(X, y).select(criterion, tol=1e-5).solution.certificate.tol == 1e-5
+    with pytest.raises(cr.InputError, match="time_limit is -1"):
+        cr.lasso(X, y).select(time_limit=-1)
+
+
+def test_too_many_levels_and_wrong_functions_are_refused_at_once():
+    with pytest.raises(cr.InputError, match="at most 100,000 levels"):
+        cr.lasso(X, y).path(10**9)
+    with pytest.raises(cr.InputError, match="cannot be called with w alone"):
+        cr.lasso(X, y).subject_to(lambda: True)
