@@ -1,20 +1,36 @@
 """A lower bound from a dual point, and a point's gap to it. docs/certificate.md derives both."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from cvxreg.certificate.point import Point
-from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate
 from cvxreg.formulation.term import Term
 from cvxreg.formulation.units import variable_units
-from cvxreg.support.arrays import EPS, Array
+from cvxreg.support.arrays import EPS, Array, Scalar, per_row
 
 # A dual point may miss stationarity by this share of the products that make it up. It is then
 # exactly stationary for data within rounding of the user's.
 STATIONARITY = 32 * EPS
+# Where the loss is a constraint, rounding is granted at most this share of the objective.
+_CAPPED_SHARE = 1e-6
+# A difference between the user's terms and ours needs no closer look below this share of tol.
+_NEGLIGIBLE = 1e-3
+
+
+class Products(NamedTuple):
+    """Minus the sum of the adjoints of some terms, already formed on the `columns` that matter.
+
+    error: a bound on the rounding in it that goes beyond that of a plain product.
+    """
+
+    names: Collection[str] = ()
+    imbalance: Scalar = 0.0
+    columns: Array | slice = slice(None)
+    error: Array | None = None
 
 
 class DualPoint:
@@ -23,123 +39,135 @@ class DualPoint:
     `duals` are those of the unweighted functions; `weights` are the terms' multipliers.
     """
 
-    def __init__(self, reference: Point, candidate: Candidate, tol: float) -> None:
+    def __init__(
+        self, reference: Point, candidate: Candidate, tol: float, known: Products = Products()  # noqa: B008
+    ) -> None:
         """`reference` is the candidate's own point, which stands for the optimum."""
-        self.problem, self.reference, self.tol = reference.problem, reference, tol
-        problem = self.problem
-        self.weights = problem.weights(candidate.lam)
-        self.valid = all(0 <= weight < math.inf for weight in self.weights)
-        if not self.valid:
-            self.weights = problem.costs([1.0] * len(self.weights))
-        self.duals = [
-            self._feasible(term, u if weight == 1 else u / weight)
-            if weight
-            else np.zeros(term.rows)
-            for term, weight, u in zip(problem.terms, self.weights, candidate.duals, strict=True)
-        ]
-        self.valid = self.valid and self._make_stationary()
+        self.problem, self.reference, self.tol, self._known = reference.problem, reference, tol, known
+        self.terms = {name: part.term for name, part in reference.parts.items()}
+        weights = self.problem.weights(candidate.lam)
+        is_finite = all(np.ndim(weight) or 0 <= weight < math.inf for weight in weights.values())
+        if not is_finite:
+            weights = self.problem.costs(dict.fromkeys(weights, 1.0))
+        # A term of weight 0 takes no part.
+        self.weights = {name: w for name, w in weights.items() if isinstance(w, np.ndarray) or w}
+        self.duals = {
+            name: self._feasible(self.terms[name], _scaled(candidate.duals[name], 1 / weight))
+            for name, weight in self.weights.items()
+        }
+        self.valid: Scalar = is_finite and self._make_stationary()
 
-    def gap(self, point: Point) -> float:
+    def gap(self, point: Point, is_feasible: Scalar = True) -> Scalar:
         """An upper bound on how far the point's objective is above the optimum."""
-        gap = self._gap(point) if self.valid else math.inf
-        gap = min(math.inf if math.isnan(gap) else gap, point.cost - self.problem.lower_bound)
-        return max(gap, 0.0) + point.misreading(1e-3 * self.tol * point.scale)
+        gap = np.where(self.valid, self._gap(point), math.inf)
+        # The terms' own bound knows no multipliers, so it cannot see what a violation has gained.
+        above_floor = np.where(is_feasible, abs(point.cost - self.problem.lower_bound), math.inf)
+        return np.maximum(np.fmin(gap, above_floor), 0.0) + point.misreading(_NEGLIGIBLE * self.tol * point.scale)
 
-    def _gap(self, point: Point) -> float:
-        problem = self.problem
-        parts = zip(problem.terms, point.images, self.duals, point.noises, strict=True)
-        gap = self._weighted([term.function.gap(s, u, noise) for term, s, u, noise in parts])
-        if (bounded := problem.level.bounded) is not None:
-            gap += self.weights[bounded] * abs(problem.level.bound - point.values[bounded])
-        return gap
+    def allowance(self) -> Scalar:
+        """The gap that rounding can leave at the optimum."""
+        problem, loss, reference = self.problem, self.problem.loss, self.reference
+        noises = {name: part.noise for name, part in reference.parts.items()}
+        if is_residual := problem.level.form == "residual":
+            # Rounding in the bound moves w by a share of its natural size, even from 0.
+            natural = variable_units(problem, loss.data.spread) / loss.width
+            sizes = np.maximum(np.abs(reference.w), natural)
+            noises |= {name: term.noise(sizes) for name, term in problem.regularisers.items()}
+        floors = {}
+        for name, u in self.duals.items():
+            term = self.terms[name]
+            is_exact = term.matrix.is_exact and term.offset is None and name != LOSS
+            if is_residual or not is_exact:
+                floor = term.function.allowance(u, noises[name])
+                floors[name] = floor * self.valid if term.is_constraint else floor
+        if (bounded := problem.level.bounded) in self.weights:
+            floors[bounded] = floors.get(bounded, 0.0) + 4 * reference.parts[bounded].rounding
+        # Huge coefficients or multipliers must not buy a huge allowance.
+        if is_residual or loss.is_constraint:
+            own = (f for name, f in floors.items() if name != LOSS and not self.terms[name].is_constraint)
+            cap = _CAPPED_SHARE * reference.scale + sum(own)
+        else:
+            cap = loss.rounding_cap
+        return np.minimum(self._weighted(floors) + reference.conic_rounding, cap)
+
+    def _gap(self, point: Point) -> Scalar:
+        parts, level = point.parts, self.problem.level
+        gaps = {
+            name: self.terms[name].function.gap(parts[name].image, u, parts[name].noise)
+            for name, u in self.duals.items()
+        }
+        if level.bounded in gaps:
+            gaps[level.bounded] += abs(level.bound - point.values[level.bounded])
+        return self._weighted(gaps)
+
+    def _weighted(self, amounts: Mapping[str, Scalar]) -> Scalar:
+        return sum(self.weights[name] * amount for name, amount in amounts.items())
 
     def _feasible(self, term: Term, u: Array) -> Array:
         return term.function.clip(u)
 
-    def _make_stationary(self) -> bool:
-        pull, sizes = self._balance(self.problem.terms)
-        sizes *= STATIONARITY
-        excess = pull - np.minimum(np.maximum(pull, -sizes), sizes)
-        return self._absorb(excess) and self._balances_intercept(STATIONARITY)
+    def _make_stationary(self) -> Scalar:
+        imbalance, sizes = self._imbalance(), STATIONARITY * self._product_sizes(self.duals)
+        excess = imbalance - np.minimum(np.maximum(imbalance, -sizes), sizes)
+        return self._absorb(excess) & self._balances_intercept(STATIONARITY)
 
-    def _balances_intercept(self, share: float) -> bool:
-        loss, u = self.problem.loss, self.duals[LOSS]
-        limit = share * math.sqrt(loss.total_weight) * loss.dual_norm(u) if loss.intercept else 0.0
-        return not loss.intercept or abs(float(u.sum())) <= limit
+    def _balances_intercept(self, share: float) -> Scalar:
+        loss = self.terms[LOSS]
+        if not loss.intercept or LOSS not in self.duals:
+            return True
+        u = self.duals[LOSS]
+        return abs(u.sum(axis=-1)) <= share * loss.data.total_weight**0.5 * loss.function.dual_norm(u)
 
-    def allowance(self) -> float:
-        """The gap that rounding can leave at the optimum."""
-        problem, loss, reference = self.problem, self.problem.loss, self.reference
-        noises, is_residual = reference.noises, problem.level.form == "residual"
-        if is_residual:
-            # Rounding in the bound moves w by a share of its natural size, even from 0.
-            sizes = np.maximum(
-                np.abs(reference.w), variable_units(problem, loss.spread) / loss.width
-            )
-            noises = [noises[LOSS], *(term.noise(sizes) for term in problem.terms[1:])]
-        floors = []
-        for term, u, noise in zip(problem.terms, self.duals, noises, strict=True):
-            exact = (
-                term.matrix is None and term.offset is None and not (is_residual or term is loss)
-            )
-            unproved = term.is_constraint and not self.valid
-            floors.append(0.0 if exact or unproved else term.function.allowance(u, noise))
-        if (bounded := problem.level.bounded) is not None:
-            floors[bounded] += 4 * reference.roundings[bounded]
-        # Huge coefficients or multipliers must not buy a huge allowance.
-        if is_residual or loss.is_constraint:
-            own = (
-                floor
-                for term, floor in zip(problem.terms[1:], floors[1:], strict=True)
-                if not term.is_constraint
-            )
-            cap = 1e-6 * reference.scale + sum(own)
-        else:
-            cap = loss.rounding_cap
-        return min(self._weighted(floors) + reference.conic_rounding, cap) + (
-            8 * EPS * abs(problem.constant) if reference.conic_rounding else 0.0
-        )
+    def _imbalance(self) -> Array:
+        """Minus the sum of the adjoints."""
+        total = self._zeros() + self._known.imbalance
+        for name, u in self.duals.items():
+            if name not in self._known.names:
+                adjoint = self.terms[name].adjoint(u)
+                total[..., : adjoint.shape[-1]] -= _scaled(adjoint, self.weights[name])
+        return total
 
-    def _weighted(self, amounts: Sequence[float]) -> float:
-        return sum(w * amount for w, amount in zip(self.weights, amounts, strict=True) if w)
-
-    def _balance(self, measured: Sequence[Term]) -> tuple[Array, Array]:
-        """Minus the sum of the adjoints, and the size of the products that some terms add to it."""
-        problem = self.problem
-        pull, sizes = np.zeros(problem.width), np.zeros(problem.width)
-        # The loss and the squares of w itself count as one stacked least-squares problem. Another
-        # matrix stays out: under a huge weight, its rounding would excuse any slope of the loss.
-        stacked_columns, stacked_dual = np.zeros(problem.width), 0.0
-        for term, weight, u in zip(problem.terms, self.weights, self.duals, strict=True):
-            adjoint = term.adjoint(u)
-            pull[: term.width] -= adjoint if weight == 1 else weight * adjoint
-            if term not in measured:
+    def _product_sizes(self, names: Collection[str]) -> Array:
+        """For each variable, the size of the products that these terms add to the imbalance."""
+        sizes, stacked_columns, stacked_dual = self._zeros(), self._zeros(), 0.0
+        for name in names:
+            term, weight, u = self.terms[name], self.weights[name], self.duals[name]
+            is_on_w = term.on_coefficients and name != LOSS
+            if is_on_w and not term.function.is_quadratic:
+                sizes[..., : u.shape[-1]] += np.abs(_scaled(term.adjoint(u), weight))
                 continue
-            is_squares, is_loss = isinstance(term.function, Squares), term is problem.loss
-            if is_squares:
-                stacked_dual += weight * term.dual_norm(u) ** 2
-            if is_squares and (is_loss or term.matrix is None):
-                stacked_columns[: term.width] += weight * term.column_squares
-            elif term.matrix is None and not is_loss:
-                sizes[: term.width] += np.abs(weight * u)
+            squares = self.problem.terms[name].data.column_squares[self._known.columns]
+            norm = term.function.dual_norm(u)
+            if term.function.is_quadratic:
+                stacked_dual = stacked_dual + weight * norm**2
+            # The loss and the squares of w itself count as one stacked least-squares problem. Another
+            # matrix stays out: under a huge weight, its rounding would excuse any slope of the loss.
+            if term.function.is_quadratic and (is_on_w or name == LOSS):
+                stacked_columns[..., : len(squares)] += _scaled(squares, weight)
             else:
-                sizes[: term.width] += term.column_norms * (weight * term.dual_norm(u))
-        sizes += np.sqrt(stacked_columns * stacked_dual)
-        return pull, sizes
+                sizes[..., : len(squares)] += np.sqrt(squares) * per_row(weight * norm)
+        return sizes + np.sqrt(stacked_columns * per_row(stacked_dual))
 
-    def _absorb(self, excess: Array) -> bool:
+    def _absorb(self, excess: Array) -> Scalar:
         """Let a penalty on w itself take up the imbalance, and shrink the duals until it can."""
-        penalty, weight = self.problem.penalty, self.weights[PENALTY]
-        if not excess.any():
-            return True
-        if penalty.matrix is not None or not weight or excess[penalty.width :].any():
-            return False
-        self.duals[PENALTY] = self.duals[PENALTY] + excess[: penalty.width] / weight
-        factor = penalty.function.reach(self.duals[PENALTY])
-        if factor == 1:
-            return True
-        self.duals = [factor * u for u in self.duals]
-        self.duals[PENALTY] = penalty.function.clip(self.duals[PENALTY])
+        penalty, error = self.terms[PENALTY], self._known.error
+        is_balanced = ~excess.any(axis=-1) & (error is None)
+        if is_balanced.all() or not penalty.on_coefficients or PENALTY not in self.weights:
+            return is_balanced
+        unit = penalty.matrix.diagonal * per_row(self.weights[PENALTY])
+        u = self.duals[PENALTY] + excess[..., : penalty.width] / unit
+        factor = penalty.function.shrinkage(u if error is None else u + np.copysign(error / unit, u))
+        self.duals = {name: per_row(factor) * dual for name, dual in self.duals.items()}
+        self.duals[PENALTY] = penalty.function.clip(per_row(factor) * u)
         # A conjugate is finite at 0, and so on the way there, if its function is bounded below.
-        terms = self.problem.terms
-        return factor > 0 and all(term.function.lower_bound > -math.inf for term in terms)
+        can_shrink = all(term.function.lower_bound > -math.inf for term in self.terms.values())
+        is_absorbed = ~excess[..., penalty.width :].any(axis=-1)
+        return is_absorbed & ((factor == 1) | ((factor > 0) & can_shrink))
+
+    def _zeros(self) -> Array:
+        w, columns = self.reference.w, self._known.columns
+        return np.zeros(w.shape if isinstance(columns, slice) else (len(w), len(columns)))
+
+
+def _scaled(values: Array, factor: Scalar) -> Array:
+    return values if isinstance(factor, float) and factor == 1 else values * per_row(factor)

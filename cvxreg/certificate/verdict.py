@@ -1,7 +1,8 @@
 """The Certificate, and the rules that turn a gap and a violation into a verdict."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -13,7 +14,7 @@ from cvxreg.certificate.duality import DualPoint
 from cvxreg.certificate.feasibility import violation
 from cvxreg.certificate.point import Point
 from cvxreg.formulation.problem import Candidate, Problem
-from cvxreg.support.arrays import Array
+from cvxreg.support.arrays import Array, Scalar
 
 SOLVE_TOL = 1e-9
 VERIFY_TOL = 1e-7
@@ -94,35 +95,43 @@ class Certificate:
         ) + (f". {self.diagnosis}" if self.diagnosis else "")
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def certify(
     problem: Problem, candidate: Candidate, tol: float, answer: tuple[Array, float] | None = None
 ) -> Certificate:
     """Judge the candidate by its own duals, or judge another `answer` (w, intercept) by them."""
     problem = problem.hardened()
-    with np.errstate(over="ignore", invalid="ignore"):
-        reference = Point(problem, candidate.w, candidate.intercept)
-        point = reference if answer is None else Point(problem, *answer)
-        dual = (ConicDualPoint if problem.conic else DualPoint)(reference, candidate, tol)
-        return _judge(point, reference, dual, tol)
+    reference = Point(problem, candidate.w, candidate.intercept)
+    point = reference if answer is None else Point(problem, *answer)
+    dual = (ConicDualPoint if problem.conic else DualPoint)(reference, candidate, tol)
+    (certificate,) = judge(point, dual)
+    if certificate.verdict == "undecided" and answer is not None:
+        margin = tol * point.scale + certificate.allowance + _doubt(point) + _doubt(reference)
+        if point.cost - reference.cost > margin and violation(reference) <= min(tol, SOLVE_TOL):
+            return replace(certificate, verdict="suboptimal")
+        # However small its violation looks beside its terms, no feasible point is below the bound.
+        if certificate.violation > 0 and point.cost < reference.cost - dual.gap(reference) - margin:
+            return replace(certificate, verdict="violated")
+    return certificate
 
 
-def _judge(point: Point, reference: Point, dual: DualPoint, tol: float) -> Certificate:
-    problem = point.problem
-    gap = dual.gap(point)
-    allowance = dual.allowance()
-    broken = violation(point)
-    margin = tol * point.scale + allowance
-    verdict: Verdict = "undecided"
-    if broken > tol:
-        verdict = "violated"
-    elif gap <= margin < np.inf and broken <= tol:
-        verdict = "optimal"
-    elif point is not reference and violation(reference) <= min(tol, SOLVE_TOL):
-        rounding = sum(
-            sum(problem.costs(each.roundings)) + each.conic_rounding + each.misreading(0.0)
-            for each in (point, reference)
-        )
-        if point.cost - reference.cost > margin + rounding:
-            verdict = "suboptimal"
+def judge(point: Point, dual: DualPoint, charge: Scalar = 0.0) -> list[Certificate]:
+    """A certificate for the point, or for each of a stack. `charge` is added to the gap."""
+    problem, tol = point.problem, dual.tol
+    table = np.empty((5, *point.w.shape[:-1]))
+    table[0], table[1], table[2] = point.cost + problem.constant, point.scale, violation(point)
+    table[3], table[4] = dual.gap(point, table[2] <= 0) + charge, dual.allowance()
     basis: Literal["data", "conic"] = "conic" if problem.conic else "data"
-    return Certificate(verdict, point.cost + problem.constant, gap, allowance, broken, tol, basis)
+    certificates = []
+    for objective, scale, broken, gap, allowance in table.reshape(5, -1).T.tolist():
+        is_proved = gap <= tol * scale + allowance < math.inf and broken <= tol
+        verdict: Verdict = "optimal" if is_proved else "violated" if broken > tol else "undecided"
+        gap = math.inf if math.isnan(gap) else gap
+        certificates.append(Certificate(verdict, objective, gap, allowance, broken, tol, basis))
+    return certificates
+
+
+def _doubt(point: Point) -> float:
+    """How far the point's objective may be from its true value."""
+    roundings = point.problem.costs({name: part.rounding for name, part in point.parts.items()})
+    return float(sum(roundings.values()) + point.conic_rounding + point.misreading(0.0))

@@ -1,8 +1,8 @@
 """The problem that builders write and everything else reads, and a proposed answer to it."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -10,23 +10,25 @@ import numpy as np
 
 from cvxreg import inputs
 from cvxreg.errors import InputError
-from cvxreg.formulation.functions import Function, Interval
+from cvxreg.formulation.functions import Function
 from cvxreg.formulation.source import Source
 from cvxreg.formulation.spaces.base import Space
 from cvxreg.formulation.term import Term
-from cvxreg.support.arrays import Array
+from cvxreg.support.arrays import Array, Scalar
 
 Form: TypeAlias = Literal["lam", "t", "residual"]
 
-# Positions in `Problem.terms`, and so in `Candidate.duals`.
-LOSS, PENALTY = 0, 1
+# The names of the terms that have a role. Other terms have whatever name their maker gives them.
+LOSS, PENALTY = "loss", "penalty"
+# The simple bounds on w, and the equations that make a space's coefficients one function.
+BOUNDS, CONTINUITY = "bounds", "continuity"
 
 
 class Level(NamedTuple):
     """How loss and penalty are traded: a weight on the penalty, or a bound on one of the two."""
 
     form: Form
-    value: float
+    value: Scalar
 
     @classmethod
     def from_keywords(cls, lam: Any, t: Any, residual: Any) -> "Level | None":
@@ -37,13 +39,13 @@ class Level(NamedTuple):
         return cls(given[0], inputs.number(given[0], keywords[given[0]])) if given else None
 
     @property
-    def bounded(self) -> int | None:
-        """The position of the term that is bounded instead of minimised."""
+    def bounded(self) -> str | None:
+        """The name of the term that is bounded instead of minimised."""
         return {"lam": None, "t": PENALTY, "residual": LOSS}[self.form]
 
     @property
     def bound(self) -> float:
-        return self.value**2 if self.form == "residual" else self.value
+        return float(self.value**2 if self.form == "residual" else self.value)
 
     def multiplier(self, lam: float) -> float:
         """The weight in the Lagrangian that goes with lam. The map is its own inverse."""
@@ -59,92 +61,124 @@ class Reduction(NamedTuple):
     parts: Array
 
 
+class About(NamedTuple):
+    """What is known of the data beyond the mathematics. No solver reads it.
+
+    names: of the columns of X, or of a function model's x.
+    standardized: the names of the terms that carry the columns' standard deviations.
+    """
+
+    names: tuple[Hashable, ...] | None = None
+    row_labels: Any = None
+    reduction: Reduction | None = None
+    standardized: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A point, and the dual point that is offered as its proof.
+    """A point and the dual point that is offered as its proof, or a stack of them along a path.
 
-    `duals` has a vector u for each term, such that the adjoints of all of them sum to zero.
-    `lam` is the weight on the penalty, relative to the loss, at which they were found.
+    lam: the weight on the penalty, relative to the loss, at which they were found.
+    duals: a vector u for each term, by name, such that the adjoints of all of them sum to zero.
+        A stack may leave out those that follow from w: see `certify_path`.
     """
 
     w: Array
-    intercept: float
-    lam: float
-    duals: Sequence[Array]
+    intercept: Scalar
+    lam: Scalar
+    duals: dict[str, Array]
     method: str
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Minimise the loss and the penalty, traded at `level`, plus the `extras`.
+    """Minimise the loss and the penalty, traded at `level`, plus the `extras` and the constant.
 
-    Extras are fixed terms of the objective, and constraints. They may use variables beyond
-    the `loss.width` coefficients; those come last in w.
+    extras: fixed terms of the objective, and constraints, by name. They may use variables beyond
+        the `loss.width` coefficients; those come last in w.
+    conic: whether some extras come from CVXPY's cone program, not from terms that we recognise.
+    space: for a function model, the basis of which the variables are the coefficients.
+    sources: what the user wrote for some of the terms, which has the last word on an answer.
+    scales: in place of the loss's column scales, if the extras tell more about idle columns.
     """
 
     loss: Term
     penalty: Term
-    extras: tuple[Term, ...] = ()
+    extras: Mapping[str, Term] = field(default_factory=dict)
     level: Level = Level("lam", 0.0)  # noqa: RUF009
     constant: float = 0.0
-    # Whether some extras come from CVXPY's cone program, not from terms that we recognise.
     conic: bool = False
-    # The positions of the terms that carry the columns' standard deviations.
-    standardized: tuple[int, ...] = ()
-    # For a function model, the basis of which the variables are the coefficients.
     space: Space | None = None
-    # Of the columns of X, or of a function model's x.
-    names: tuple[str, ...] | None = None
-    # The pandas index of the rows.
-    row_labels: Any = None
-    reduction: Reduction | None = None
-    # What the user wrote for some of the terms, which has the last word on an answer.
     sources: tuple[Source, ...] = ()
-    # In place of the loss's own, if the extras tell more about columns that it does not read.
     scales: Array | None = None
+    about: About = About()  # noqa: RUF009
+
+    @cached_property
+    def terms(self) -> dict[str, Term]:
+        return {LOSS: self.loss, PENALTY: self.penalty, **self.extras}
+
+    @cached_property
+    def regularisers(self) -> dict[str, Term]:
+        """All terms but the loss."""
+        return {PENALTY: self.penalty, **self.extras}
 
     @property
-    def column_scales(self) -> Array:
-        """How strongly each coefficient moves the fit."""
-        return self.loss.column_scales if self.scales is None else self.scales
+    def added(self) -> dict[str, Term]:
+        """The extras that the user or the builder asked for."""
+        return {name: term for name, term in self.extras.items() if name != CONTINUITY}
 
     @property
-    def live_sources(self) -> list[Source]:
-        """A problem that was derived by changing a term is no longer what the user wrote."""
-        present = set(self.terms)
-        return [source for source in self.sources if present.issuperset(source.terms)]
+    def constraints(self) -> dict[str, Term]:
+        return {name: term for name, term in self.extras.items() if term.is_constraint}
 
-    @property
-    def terms(self) -> tuple[Term, ...]:
-        return (self.loss, self.penalty, *self.extras)
-
-    @property
+    @cached_property
     def width(self) -> int:
-        return max(term.width for term in self.terms)
+        return max(term.width for term in self.terms.values())
 
     @property
     def observations(self) -> int:
         """How many of the user's rows have any weight."""
-        if self.reduction is not None:
-            return self.reduction.observations
+        if self.about.reduction is not None:
+            return self.about.reduction.observations
         return int(np.count_nonzero(self.loss.function.weights))
 
-    def at(self, form: Form, value: float) -> "Problem":
-        return replace(self, level=Level(form, value))
+    @property
+    def column_scales(self) -> Array:
+        """How strongly each coefficient moves the fit."""
+        return self.loss.data.column_scales if self.scales is None else self.scales
 
     @property
-    def added(self) -> tuple[Term, ...]:
-        """The extras other than a space's ties, which come first."""
-        return self.extras[self.space is not None and self.space.ties is not None :]
+    def live_sources(self) -> list[Source]:
+        """A problem that was derived by changing a term is no longer what the user wrote."""
+        return [s for s in self.sources if set(self.terms.values()).issuperset(s.terms)]
+
+    @property
+    def coefficient_names(self) -> tuple[Hashable, ...] | None:
+        return self.about.names if self.space is None else None
+
+    @property
+    def lower_bound(self) -> Scalar:
+        """What the terms' own lower bounds prove of the objective, without its constant."""
+        floors = {term: term.function.lower_bound for term in self.terms.values()}
+        for source in self.live_sources:
+            if source.is_cone_program:
+                floors |= dict.fromkeys(source.terms, 0.0) | {source.terms[0]: source.lower_bound}
+        return sum(self.costs({name: floors[term] for name, term in self.terms.items()}).values())
+
+    def at(self, form: Form, value: Scalar) -> "Problem":
+        return replace(self, level=Level(form, value))
 
     def bare(self, loss: Term) -> "Problem":
         """This penalty beside another loss, with nothing added."""
-        ties = self.extras[: len(self.extras) - len(self.added)]
-        return Problem(loss, self.penalty, ties, space=self.space)
+        own = {name: term for name, term in self.extras.items() if name == CONTINUITY}
+        return Problem(loss, self.penalty, own, space=self.space)
 
-    @property
-    def coefficient_names(self) -> tuple[str, ...] | None:
-        return self.names if self.space is None else None
+    def with_terms(self, changed: Mapping[str, Term]) -> "Problem":
+        terms = self.terms | dict(changed)
+        return replace(self, loss=terms.pop(LOSS), penalty=terms.pop(PENALTY), extras=terms)
+
+    def with_function(self, name: str, function: Function) -> "Problem":
+        return self.with_terms({name: replace(self.terms[name], function=function)})
 
     def shown(self, w: Array) -> Array:
         """What the user calls w, for the variables or a stack of them."""
@@ -155,42 +189,33 @@ class Problem:
 
     def shown_variables(self, w: Array) -> Array:
         """The same, followed by the variables beyond the coefficients."""
-        return w if self.space is None else np.append(self.shown(w), w[self.loss.width :])
+        return w if self.space is None else np.hstack([self.shown(w), w[..., self.loss.width :]])
 
-    def weights(self, lam: float) -> list[float]:
+    def weights(self, lam: Scalar) -> dict[str, Scalar]:
         """Each term's weight in the Lagrangian."""
-        weights = [1.0] * len(self.terms)
-        if self.level.bounded is None:
-            weights[PENALTY] = self.level.value
-        else:
-            weights[self.level.bounded] = self.level.multiplier(lam)
+        level, weights = self.level, dict.fromkeys(self.terms, 1.0)
+        weights[level.bounded or PENALTY] = level.multiplier(lam) if level.bounded else level.value
         return weights
 
-    def costs(self, values: Sequence[float]) -> list[float]:
+    def costs(self, values: Mapping[str, Scalar]) -> dict[str, Scalar]:
         """What each term adds to the objective of this form, given its value."""
-        weights = self.weights(1.0)
-        if self.level.bounded is not None:
-            weights[self.level.bounded] = 0.0
-        return [weight * value for weight, value in zip(weights, values, strict=True)]
+        costs, level = dict(values), self.level
+        if level.bounded is not None or not np.ndim(level.value) and level.value == 0:
+            costs[level.bounded or PENALTY] = 0.0
+        else:
+            costs[PENALTY] = level.value * costs[PENALTY]
+        return costs
 
-    def values(self, w: Array, intercept: float) -> list[float]:
-        return [term.function.value(term.image(w, intercept)) for term in self.terms]
+    def values(self, w: Array, intercept: Scalar) -> dict[str, Scalar]:
+        return {name: term.value(w, intercept) for name, term in self.terms.items()}
 
     def penalised(self, lam: float) -> "Problem":
         """The problem in the lam form whose solutions are the stationary points at this lam."""
         if self.level.form != "residual":
             return self.at("lam", lam)
         # Fixed terms stand beside the penalty in this form, so lam multiplies them too.
-        extras = tuple(term.times(lam) for term in self.extras)
+        extras = {name: term.times(lam) for name, term in self.extras.items()}
         return replace(self, extras=extras, level=Level("lam", lam))
-
-    def pull(self, duals: Sequence[Array | None]) -> Array:
-        """Minus the sum of the adjoints: what the terms with no dual yet have to balance."""
-        total = np.zeros(self.width)
-        for term, dual in zip(self.terms, duals, strict=True):
-            if dual is not None:
-                total[: term.width] -= term.adjoint(dual)
-        return total
 
     def hardened(self) -> "Problem":
         """The same problem, with a bound of 0 written as the set that it means.
@@ -200,28 +225,16 @@ class Problem:
         bounded = self.level.bounded
         if bounded is None or self.level.value > 0:
             return self
-        pinned = self.terms[bounded].function.zero_set()
-        return self.with_function(bounded, pinned).at("lam", 1.0)
+        return self.with_function(bounded, self.terms[bounded].function.zero_set()).at("lam", 1.0)
 
-    def with_function(self, position: int, function: Function) -> "Problem":
-        terms = list(self.terms)
-        terms[position] = replace(terms[position], function=function)
-        return replace(self, loss=terms[LOSS], penalty=terms[PENALTY], extras=tuple(terms[2:]))
+    def imbalance(self, duals: Mapping[str, Array]) -> Array:
+        """Minus the sum of the adjoints: what the terms with no dual yet have to balance."""
+        total = np.zeros(self.width)
+        for name, dual in duals.items():
+            total[: self.terms[name].width] -= self.terms[name].adjoint(dual)
+        return total
 
-    @property
-    def lower_bound(self) -> float:
-        """What the terms' own lower bounds prove of the objective, without its constant."""
-        floors = {term: term.function.lower_bound for term in self.terms}
-        for source in self.live_sources:
-            if source.is_cone_program:
-                floors |= dict.fromkeys(source.terms, 0.0) | {source.terms[0]: source.lower_bound}
-        weights = self.costs([1.0] * len(self.terms))
-        return sum(w * floors[term] for w, term in zip(weights, self.terms, strict=True) if w)
-
-    @cached_property
-    def box(self) -> tuple[int, Interval] | None:
-        """The position and the function of the term that holds the simple bounds on w."""
-        for position, term in enumerate(self.extras, start=2):
-            if isinstance(term.function, Interval) and term.matrix is None:
-                return position, term.function
-        return None
+    def unproved(self, w: Array, intercept: float, lam: float, method: str) -> Candidate:
+        """A candidate whose duals are all 0."""
+        duals = {name: np.zeros(term.rows) for name, term in self.terms.items()}
+        return Candidate(w, intercept, lam, duals, method)

@@ -35,8 +35,13 @@ class Source(ABC):
 
     @property
     @abstractmethod
-    def reads_only_w(self) -> bool:
-        """Whether the user has no other Variable in it."""
+    def other_entries(self) -> int:
+        """How many entries the user's Variables beside w have."""
+
+    @property
+    @abstractmethod
+    def has_constraints(self) -> bool:
+        """Whether it can be violated."""
 
     @abstractmethod
     def evaluate(self, variables: Array, intercept: float) -> Evaluation:

@@ -1,7 +1,4 @@
-"""The least-squares matrix that engines see.
-
-Weights and centring are applied on the fly. Dense and sparse data differ only in this file.
-"""
+"""The least-squares matrix that engines see, with weights and centring applied on the fly."""
 
 import math
 from collections.abc import Iterator
@@ -90,6 +87,42 @@ class Design:
             data[~own] = 0
             block[start:, self.X.shape[0] :] = self.extra[:, index].T.toarray()
         return Design(block.T)
+
+    def reweighted(self, curvatures: Array, intercept: Array | None) -> "Design":
+        """With the first rows weighted by `curvatures`, and centred again on the `intercept`'s column."""
+        rows, roots = len(curvatures), np.sqrt(curvatures)
+        shifts = np.zeros(self.shape[1])
+        if intercept is not None:
+            weights = np.append(curvatures * intercept, np.zeros(self.shape[0] - rows))
+            shifts = self.tdot(weights) / (weights[:rows] @ intercept)
+        if self.is_sparse or self.means is not None or self.extra is not None:
+            means = None if self.means is None else self.means + shifts[: len(self.means)]
+            return Design(self.X, roots if self.roots is None else roots * self.roots, means, self.extra)
+        block = self.X.T.copy()
+        if intercept is not None:
+            block[:, :rows] -= np.outer(shifts, intercept)
+        block[:, :rows] *= roots if self.roots is None else roots * self.roots
+        return Design(block.T)
+
+    @property
+    def has_gram(self) -> bool:
+        """Whether the whole Gram matrix is at hand."""
+        return "_whole_gram" in vars(self)
+
+    def keep_gram(self, gram: Array) -> None:
+        """Take AᵀA from a caller that has it already."""
+        vars(self)["_whole_gram"] = gram
+
+    def extend_gram(self, gram: Array, known: int) -> Array:
+        """`gram` has the products of the first `known` columns in its corner; the result, of all."""
+        size, rows = self.shape[1], self.gram(known)
+        if not known:
+            return np.ascontiguousarray(rows)
+        if len(gram) < size:
+            corner, gram = gram[:known, :known], np.empty((size + size // 2,) * 2)
+            gram[:known, :known] = corner
+        gram[known:size, :size], gram[:known, known:size] = rows, rows[:, :known].T
+        return gram
 
     def gram(self, start: int = 0) -> Array:
         """The rows of AᵀA from `start` on. The whole is kept, and must not be changed."""

@@ -1,7 +1,6 @@
 """The array types of the package, and a few operations that serve dense and sparse alike."""
 
 import math
-from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +10,8 @@ from scipy import sparse
 Array: TypeAlias = NDArray[Any]
 Sparse: TypeAlias = Any  # a scipy.sparse array; SciPy ships no types
 Matrix: TypeAlias = Any  # an Array or a Sparse
+# A number for one point, or an array of them for a stack of points.
+Scalar: TypeAlias = Any
 
 EPS = 2.0**-52
 # Entries in one temporary block of a large dense matrix: 8 MB.
@@ -55,24 +56,6 @@ def frozen(array: Array) -> Array:
     return copy
 
 
-def square_root(matrix: Matrix) -> Sparse:
-    """A matrix R with RᵀR equal to a positive semidefinite matrix."""
-    matrix = sparse.csr_array(matrix)
-    used = np.flatnonzero(matrix.diagonal() > 0)
-    scale = np.sqrt(matrix.diagonal()[used])
-    root = sparse.csr_array(
-        (scale, (np.arange(len(used)), used)), (max(len(used), 1), matrix.shape[0])
-    )
-    if matrix.count_nonzero() == len(used) or not used.size:
-        return root
-    values, vectors = np.linalg.eigh(dense(matrix[used][:, used]) / np.outer(scale, scale))
-    kept = values > len(used) * EPS
-    return sparse.csr_array((vectors[:, kept] * np.sqrt(values[kept])).T) @ root
-
-
-def triangular_factor(blocks: Iterable[Array]) -> Array:
-    """The R of the QR factorisation of the stacked blocks, holding one block at a time."""
-    stack: list[Array] = []
-    for block in blocks:
-        stack = [np.asarray(np.linalg.qr(np.vstack([*stack, block]), mode="r"))]
-    return stack[0]
+def per_row(value: Scalar) -> Scalar:
+    """A Scalar in the shape in which it multiplies its points."""
+    return value[..., None] if isinstance(value, np.ndarray) else value

@@ -105,6 +105,8 @@ class Values:
         try:
             with np.errstate(all="ignore"):
                 value = atom.numeric(arguments)
+                if type(atom) is cp.quad_over_lin and not arguments[1]:
+                    value = np.nan_to_num(value, posinf=np.inf)  # 0/0 is the apex of its cone
         except np.linalg.LinAlgError:  # a matrix outside the atom's domain
             return np.full(atom.shape, np.nan)
         return value if sparse.issparse(value) else np.reshape(value, atom.shape)

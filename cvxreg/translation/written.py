@@ -32,8 +32,12 @@ class Written(Source):
     intercept: cp.Variable | None = None
 
     @property
-    def reads_only_w(self) -> bool:
-        return len(self.variables) == 1
+    def other_entries(self) -> int:
+        return sum(variable.size for variable in self.variables[1:])
+
+    @property
+    def has_constraints(self) -> bool:
+        return self.is_cone_program or bool(self.constraints)
 
     def evaluate(self, variables: Array, intercept: float) -> Evaluation:
         return _Evaluated(self, variables, intercept)
@@ -67,7 +71,7 @@ class Written(Source):
 
     @cached_property
     def conditions(self) -> list[cp.Constraint]:
-        return [_as_inequality(constraint) for constraint in (*self.constraints, *self.domain)]
+        return [part for c in (*self.constraints, *self.domain) for part in _as_inequalities(c)]
 
 
 class _Evaluated(Evaluation):
@@ -134,15 +138,16 @@ _EXCESS = {
 }
 
 
-def _as_inequality(constraint: cp.Constraint) -> cp.Constraint:
+def _as_inequalities(constraint: cp.Constraint) -> list[cp.Constraint]:
     """The distance to a cone says little if its rows differ in units, so it is not used."""
     parts = constraint.args
     if type(constraint) is cp.SOC and parts[1].ndim in (1, 2):
         axis = constraint.axis if parts[1].ndim == 2 else None
-        return cp.vec(cp.norm2(parts[1], axis=axis), "F") <= cp.vec(parts[0], "F")
+        return [cp.vec(cp.norm2(parts[1], axis=axis), "F") <= cp.vec(parts[0], "F")]
     if type(constraint) is cp.ExpCone:
-        return parts[0] + cp.rel_entr(cp.pos(parts[1]), cp.pos(parts[2])) <= 0
-    return constraint
+        x, y, z = parts
+        return [x + cp.rel_entr(cp.pos(y), cp.pos(z)) <= 0, y >= 0, z >= 0]
+    return [constraint]
 
 
 def _indefiniteness(matrices: Array, sizes: Array) -> float:

@@ -1,4 +1,4 @@
-"""What the certificate, the polish and the CVXPY translation need of a convex function."""
+"""A convex function, as what the certificate, the engines and CVXPY need of it."""
 
 import math
 from abc import ABC, abstractmethod
@@ -11,25 +11,35 @@ import numpy as np
 from scipy import sparse
 
 from cvxreg.errors import InputError
-from cvxreg.support.arrays import EPS, Array, Sparse, reciprocal
+from cvxreg.support.arrays import EPS, Array, Scalar, Sparse, reciprocal
+
+# A step or a factor that stands for infinity. It is a power of 2, so that scaling by it is exact.
+HUGE = 2.0**200
 
 
 @dataclass(frozen=True, eq=False)
 class Function(ABC):
     """A closed convex function h of a vector s. Its conjugate h* takes a dual vector u.
 
-    `weights` says how much each row counts; a row of weight 0 is ignored.
+    `weights` says how much each row counts; a row of weight 0 is ignored. Where a method returns a
+    Scalar, s and u may also be stacks of vectors, one a row, as they are along a path.
     """
 
     weights: Array
 
-    # Whether `rescaled` takes a different unit for each row.
+    # Whether it is a sum over rows, each of which can take a unit of its own.
     separable: ClassVar[bool] = True
-    # Whether the minimisers that it favours have exact zeros in s.
+    # Whether it has a kink at s = 0, so that minimisers have exact zeros there.
     sparsifies: ClassVar[bool] = False
+    # Whether it is Σ weights·s², so that its dual is a residual.
+    is_quadratic: ClassVar[bool] = False
+    # Whether it is a constraint.
+    is_set: ClassVar[bool] = False
+    # A number that h is never below. A certificate assumes none that is not stated here.
+    lower_bound: ClassVar[float] = -math.inf
 
     @abstractmethod
-    def value(self, s: Array) -> float:
+    def value(self, s: Array) -> Scalar:
         """h(s)."""
 
     @abstractmethod
@@ -37,7 +47,7 @@ class Function(ABC):
         """h(s) in CVXPY."""
 
     @abstractmethod
-    def gap(self, s: Array, u: Array, noise: Array) -> float:
+    def gap(self, s: Array, u: Array, noise: Array) -> Scalar:
         """h(s) + h*(u) − u·s as a sum of non-negative parts; s is known to within `noise`."""
 
     @abstractmethod
@@ -53,11 +63,24 @@ class Function(ABC):
         """The function s ↦ h(unit·s)/cost."""
 
     @property
-    def lower_bound(self) -> float:
-        """A number that h is never below. A certificate assumes none that is not stated here."""
-        return -math.inf
+    @abstractmethod
+    def dual_box(self) -> tuple[Array, Array]:
+        """Lower and upper limits of the u at which h* is finite: the extreme slopes of h."""
 
-    def zero_set(self) -> "ConvexSet":
+    @property
+    def limits(self) -> tuple[Array, Array]:
+        """Lower and upper limits of the s at which h is finite."""
+        return np.full(len(self.weights), -math.inf), np.full(len(self.weights), math.inf)
+
+    def constraints(self, s: cp.Expression) -> list[cp.Constraint]:
+        """Where h is finite, in CVXPY."""
+        return []
+
+    def project(self, s: Array) -> Array:
+        """The nearest point at which h is finite."""
+        return s
+
+    def zero_set(self) -> "Function":
         """The set on which h ≤ 0, which is what a level of t = 0 or residual = 0 asks for."""
         raise InputError(
             f"A level of 0 is not defined for {type(self).__name__}. Pass a positive level, or "
@@ -75,36 +98,37 @@ class Function(ABC):
             self, **{name: v[rows] for name, v in values.items() if isinstance(v, np.ndarray)}
         )
 
-    @property
-    @abstractmethod
-    def dual_box(self) -> tuple[Array, Array]:
-        """Lower and upper limits of the u at which h* is finite."""
-
     def clip(self, u: Array) -> Array:
         """The nearest vector at which h* is finite."""
         lower, upper = self.dual_box
         return np.minimum(np.maximum(u, lower), upper)
 
-    def reach(self, u: Array) -> float:
+    def subgradient(self, s: Array, u: Array) -> Array:
+        """The subgradient at s that is nearest to u. Away from 0, this default takes u on trust."""
+        return np.where(s == 0, self.dual_prox(u, HUGE), self.clip(u))
+
+    def shrinkage(self, u: Array) -> Scalar:
         """The largest factor up to 1 that brings u to where h* is finite."""
-        inside = self.clip(u)
-        moved = inside != u
-        return float((inside[moved] / u[moved]).min(initial=1.0))
+        return _least_ratio(self.clip(u), u)
 
     def gauge(self, u: Array) -> float:
-        """For a norm: the least weight on it at which u is a valid dual."""
-        far = 2.0**200
-        u = u * (self.weights > 0)
-        return 1 / (far * self.reach(far * u)) if u.any() else 0.0
+        """The least weight on h at which u is a subgradient at 0."""
+        u = HUGE * u * (self.weights > 0)
+        ratio = _least_ratio(self.subgradient(0 * u, u), u, where_equal=math.inf)
+        return float(1 / (HUGE * ratio)) if ratio else math.inf
 
-    def allowance(self, u: Array, noise: Array) -> float:
+    def allowance(self, u: Array, noise: Array) -> Scalar:
         """The gap that rounding alone can leave at an optimum."""
         return abs(self.value(4 * noise) - self.value(0 * noise))
 
-    def rounding(self, s: Array, noise: Array) -> float:
+    def rounding(self, s: Array, noise: Array) -> Scalar:
         """How far rounding can move the value."""
         value = self.value(s)
         return abs(self.value(s + np.copysign(noise, s)) - value) + EPS * abs(value)
+
+    def dual_norm(self, u: Array) -> Scalar:
+        """The norm that pairs with weighted column norms to bound the size of Aᵀu."""
+        return np.sqrt(np.vecdot(u, u if self.unweighted else u * self.inverse_weights))
 
     def row_units(self, sizes: Array) -> Array:
         """The units for `rescaled` that come closest to the natural size of each row."""
@@ -126,30 +150,16 @@ class Function(ABC):
 class ConvexSet(Function):
     """A constraint, as the function that is 0 on a set and infinite outside it."""
 
-    @abstractmethod
-    def constraints(self, s: cp.Expression) -> list[cp.Constraint]:
-        """Membership in CVXPY."""
+    is_set, lower_bound = True, 0.0
 
-    @abstractmethod
-    def project(self, s: Array) -> Array:
-        """The nearest point of the set."""
-
-    def recession(self) -> "ConvexSet":
-        """The directions in which a point can move for ever. A cone is its own."""
-        return self
-
-    @property
-    def lower_bound(self) -> float:
-        return 0.0
-
-    def value(self, s: Array) -> float:
+    def value(self, s: Array) -> Scalar:
         return 0.0
 
     def expression(self, s: cp.Expression) -> cp.Expression:
         return cp.Constant(0.0)
 
-    def allowance(self, u: Array, noise: Array) -> float:
-        return float(4 * np.abs(u) @ noise)
+    def allowance(self, u: Array, noise: Array) -> Scalar:
+        return 4 * np.vecdot(np.abs(u), noise)
 
 
 def diagonal_root(slopes: Array) -> Sparse:
@@ -159,3 +169,8 @@ def diagonal_root(slopes: Array) -> Sparse:
     return sparse.csr_array(
         (entries, kept, np.arange(len(kept) + 1)), shape=(len(kept), len(slopes))
     )
+
+
+def _least_ratio(inside: Array, u: Array, where_equal: float = 1.0) -> Scalar:
+    ratios = np.divide(inside, u, out=np.full(u.shape, where_equal), where=inside != u)
+    return ratios.min(axis=-1, initial=where_equal)

@@ -7,20 +7,18 @@ import cvxpy as cp
 import numpy as np
 
 from cvxreg.formulation.functions.base import ConvexSet, Function, diagonal_root
-from cvxreg.support.arrays import Array, Sparse
+from cvxreg.support.arrays import Array, Scalar, Sparse
 
 
 class Definite(Function):
     """A function that is 0 at s = 0, and positive wherever a row that counts is not 0."""
 
-    @property
-    def lower_bound(self) -> float:
-        return 0.0
+    lower_bound = 0.0
 
-    def zero_set(self) -> ConvexSet:
+    def zero_set(self) -> Function:
         return Interval.zero(self.weights)
 
-    def allowance(self, u: Array, noise: Array) -> float:
+    def allowance(self, u: Array, noise: Array) -> Scalar:
         return self.value(4 * noise)
 
 
@@ -37,9 +35,9 @@ class Interval(ConvexSet):
         limit = np.where(weights > 0, 0.0, np.inf)
         return cls(weights, -limit, limit)
 
-    def recession(self) -> "Interval":
-        lower, upper = (np.where(np.isinf(side), side, 0.0) for side in (self.lower, self.upper))
-        return Interval(self.weights, lower, upper)
+    @property
+    def limits(self) -> tuple[Array, Array]:
+        return self.lower, self.upper
 
     def constraints(self, s: cp.Expression) -> list[cp.Constraint]:
         fixed = self.lower == self.upper
@@ -61,9 +59,12 @@ class Interval(ConvexSet):
             np.where(np.isfinite(self.upper), np.inf, 0.0),
         )
 
-    def gap(self, s: Array, u: Array, noise: Array) -> float:
+    def gap(self, s: Array, u: Array, noise: Array) -> Scalar:
         pressed = np.where(u > 0, self.upper, np.where(u < 0, self.lower, s))
-        return float(np.abs(u) @ np.abs(pressed - s))
+        return np.vecdot(np.abs(u), np.abs(pressed - s))
+
+    def subgradient(self, s: Array, u: Array) -> Array:
+        return np.where(np.where(u > 0, s >= self.upper, s <= self.lower), u, 0.0)
 
     def dual_prox(self, x: Array, step: float) -> Array:
         return np.asarray(x - np.clip(x, step * self.lower, step * self.upper))

@@ -1,6 +1,5 @@
-"""Functions with a kink at 0: the L1 norm, its tilted form and the norm of groups."""
+"""Functions with a kink at 0: piecewise linear ones, and the norm of groups."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,100 +9,85 @@ from scipy import sparse
 
 from cvxreg.formulation.functions.base import Function, diagonal_root
 from cvxreg.formulation.functions.interval import Definite
-from cvxreg.support.arrays import Array, Sparse, reciprocal
+from cvxreg.support.arrays import Array, Scalar, Sparse, reciprocal
 
 
-class Absolute(Definite):
-    """Σ fᵢ |sᵢ|."""
+class PiecewiseLinear(Function):
+    """Σ max(lowerᵢ·sᵢ, upperᵢ·sᵢ). `dual_box` gives the two slopes, in proportion to the weights."""
 
-    sparsifies = True
-
-    def value(self, s: Array) -> float:
-        return float(self.weights @ np.abs(s))
+    def value(self, s: Array) -> Scalar:
+        lower, upper = self.dual_box
+        return np.vecdot(np.where(s > 0, upper, lower), s)
 
     def expression(self, s: cp.Expression) -> cp.Expression:
-        return cp.norm1(s if self.unweighted else cp.multiply(self.weights, s))
-
-    @cached_property
-    def dual_box(self) -> tuple[Array, Array]:
-        return -self.weights, self.weights
-
-    def gap(self, s: Array, u: Array, noise: Array) -> float:
         lower, upper = self.dual_box
-        return float((np.where(s > 0, upper, lower) - u) @ s)
+        return lower @ s + (upper - lower) @ cp.pos(s) if (upper > lower).any() else lower @ s
+
+    def gap(self, s: Array, u: Array, noise: Array) -> Scalar:
+        lower, upper = self.dual_box
+        return np.vecdot(np.where(s > 0, upper, lower) - u, s)
+
+    def subgradient(self, s: Array, u: Array) -> Array:
+        lower, upper = self.dual_box
+        return np.minimum(np.maximum(u, np.where(s > 0, upper, lower)), np.where(s < 0, lower, upper))
 
     def dual_prox(self, x: Array, step: float) -> Array:
         return self.clip(x)
 
     def jacobian_root(self, x: Array, step: float) -> Sparse:
-        return diagonal_root((self.clip(x) == x) & (self.weights > 0))
+        return diagonal_root((self.clip(x) == x) & np.less(*self.dual_box))
 
     def rescaled(self, unit: Array, cost: float) -> Function:
         return replace(self, weights=self.weights * unit / cost)
 
+    def allowance(self, u: Array, noise: Array) -> Scalar:
+        lower, upper = self.dual_box
+        return noise @ (4 * np.maximum(upper, -lower))
 
-@dataclass(frozen=True, eq=False)
-class Quantile(Absolute):
-    """Σ vᵢ max((1 − tau)·sᵢ, −tau·sᵢ), the pinball loss of s = prediction − y."""
 
-    tau: float | Array
+class Absolute(Definite, PiecewiseLinear):
+    """Σ fᵢ |sᵢ|."""
 
-    def value(self, s: Array) -> float:
-        return float(self.weights @ np.maximum((1 - self.tau) * s, -self.tau * s))
+    sparsifies = True
+
+    @cached_property
+    def dual_box(self) -> tuple[Array, Array]:
+        return -self.weights, self.weights
+
+    def value(self, s: Array) -> Scalar:
+        return np.abs(s) @ self.weights
 
     def expression(self, s: cp.Expression) -> cp.Expression:
-        return self.weights @ cp.pos(s) - (self.tau * self.weights) @ s
+        return cp.norm1(s if self.unweighted else cp.multiply(self.weights, s))
+
+
+@dataclass(frozen=True, eq=False)
+class Quantile(PiecewiseLinear, Definite):
+    """Σ vᵢ max((1 − tau)·sᵢ, −tau·sᵢ), the pinball loss of s = prediction − y."""
+
+    tau: float
+
+    sparsifies = True
 
     @cached_property
     def dual_box(self) -> tuple[Array, Array]:
         return -self.tau * self.weights, (1 - self.tau) * self.weights
 
-    def allowance(self, u: Array, noise: Array) -> float:
-        return float(4 * self.weights @ noise)
 
-
-class Linear(Absolute):
-    """Σ vᵢ sᵢ: equal slopes on both sides of 0."""
-
-    sparsifies = False
-
-    @property
-    def lower_bound(self) -> float:
-        return -math.inf
-
-    def value(self, s: Array) -> float:
-        return float(self.weights @ s)
-
-    def expression(self, s: cp.Expression) -> cp.Expression:
-        return self.weights @ s
+class Linear(PiecewiseLinear):
+    """Σ vᵢ sᵢ."""
 
     @cached_property
     def dual_box(self) -> tuple[Array, Array]:
         return self.weights, self.weights
 
-    def jacobian_root(self, x: Array, step: float) -> Sparse:
-        return diagonal_root(np.zeros(len(x)))
-
 
 @dataclass(frozen=True, eq=False)
-class Slopes(Absolute):
+class Slopes(PiecewiseLinear):
     """Σ vᵢ max(lowerᵢ·sᵢ, upperᵢ·sᵢ), for any slopes with lower ≤ upper."""
 
     lower: Array
     upper: Array
-
-    sparsifies = False
-
-    @property
-    def lower_bound(self) -> float:
-        return 0.0 if (self.lower <= 0).all() and (self.upper >= 0).all() else -math.inf
-
-    def value(self, s: Array) -> float:
-        return float(self.weights @ np.maximum(self.lower * s, self.upper * s))
-
-    def expression(self, s: cp.Expression) -> cp.Expression:
-        lower, upper = self.dual_box
-        return lower @ s + (upper - lower) @ cp.pos(s)
 
     @cached_property
     def dual_box(self) -> tuple[Array, Array]:
@@ -112,24 +96,29 @@ class Slopes(Absolute):
 
 @dataclass(frozen=True, eq=False)
 class GroupNorm(Definite):
-    """Σ f_g ‖s_g‖₂. `groups` numbers each row's group from 0; each row has its group's weight."""
+    """Σ f_g ‖s_g‖₂. `groups` has a whole number for each row; each row has its group's weight."""
 
     groups: Array
 
     separable = False
     sparsifies = True
 
+    def sums(self, values: Array) -> Array:
+        """For each row, the sum over its group."""
+        order, starts, members = self._layout
+        return np.asarray(np.add.reduceat(values[..., order], starts, axis=-1)[..., members])
+
     def norms(self, s: Array) -> Array:
         """For each row, the norm of its group."""
-        return np.sqrt(np.bincount(self.groups, s * s))[self.groups]
+        return np.sqrt(self.sums(s * s))
 
     @cached_property
     def shares(self) -> Array:
         """Summing rows with these shares counts each group once."""
-        return 1 / np.bincount(self.groups)[self.groups]
+        return 1 / self.sums(np.ones(len(self.groups)))
 
-    def value(self, s: Array) -> float:
-        return float((self.weights * self.shares) @ self.norms(s))
+    def value(self, s: Array) -> Scalar:
+        return self.norms(s) @ (self.weights * self.shares)
 
     def expression(self, s: cp.Expression) -> cp.Expression:
         # Groups of one size go into one atom: CVXPY's cost grows with the number of atoms.
@@ -149,9 +138,12 @@ class GroupNorm(Definite):
     def clip(self, u: Array) -> Array:
         return np.asarray(u * np.minimum(1, self.weights * reciprocal(self.norms(u))))
 
-    def gap(self, s: Array, u: Array, noise: Array) -> float:
-        parts = self.weights * self.shares * self.norms(s) - u * s
-        return float(np.abs(np.bincount(self.groups, parts)).sum())
+    def subgradient(self, s: Array, u: Array) -> Array:
+        norms = self.norms(s)
+        return np.where(norms > 0, self.weights * s * reciprocal(norms), self.clip(u))
+
+    def gap(self, s: Array, u: Array, noise: Array) -> Scalar:
+        return np.abs(self.weights * self.norms(s) - self.sums(u * s)) @ self.shares
 
     def dual_prox(self, x: Array, step: float) -> Array:
         return self.clip(x)
@@ -170,3 +162,11 @@ class GroupNorm(Definite):
 
     def rescaled(self, unit: Array, cost: float) -> Function:
         return GroupNorm(self.weights * unit / cost, self.groups)
+
+    @cached_property
+    def _layout(self) -> tuple[Array | slice, Array, Array]:
+        """The order that makes groups contiguous, where each starts, and each row's group."""
+        _, members, sizes = np.unique(self.groups, return_inverse=True, return_counts=True)
+        is_sorted = (np.diff(members) >= 0).all()
+        order = slice(None) if is_sorted else np.argsort(members, kind="stable")
+        return order, np.cumsum(sizes) - sizes, members

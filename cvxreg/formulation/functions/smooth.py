@@ -1,31 +1,87 @@
 """Differentiable functions: squares, Huber's loss and the log-loss."""
 
-import math
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cvxpy as cp
 import numpy as np
-from scipy.special import expit, kl_div
 
 from cvxreg.errors import InfeasibleError
-from cvxreg.formulation.functions.base import ConvexSet, Function, diagonal_root
+from cvxreg.formulation.functions.base import Function, diagonal_root
 from cvxreg.formulation.functions.interval import Definite
-from cvxreg.support.arrays import Array, Sparse
+from cvxreg.support.arrays import EPS, Array, Scalar, Sparse
+
+_PROX_STEPS = 200
+_LARGEST_EXPONENT = 700.0
+_TINY = float(np.finfo(float).tiny)
 
 
-class Squares(Definite):
+class Smooth(Function):
+    """A sum over rows with first and second derivatives. Its prox follows from those."""
+
+    @abstractmethod
+    def slopes(self, s: Array) -> Array:
+        """The first derivatives."""
+
+    @abstractmethod
+    def curvatures(self, s: Array) -> Array:
+        """The second derivatives."""
+
+    def subgradient(self, s: Array, u: Array) -> Array:
+        return self.slopes(s)
+
+    def dual_prox(self, x: Array, step: float) -> Array:
+        return self.slopes(self._prox(x, step))
+
+    def jacobian_root(self, x: Array, step: float) -> Sparse:
+        curvatures = self.curvatures(self._prox(x, step))
+        return diagonal_root(curvatures / (curvatures + step))
+
+    def allowance(self, u: Array, noise: Array) -> Scalar:
+        return np.vecdot(self.curvatures(0 * noise), 8 * noise**2)
+
+    def row_units(self, sizes: Array) -> Array:
+        """By default its argument has no unit to change, as log-odds have none."""
+        return np.ones(len(sizes))
+
+    def rescaled(self, unit: Array, cost: float) -> Function:
+        return replace(self, weights=self.weights / cost)
+
+    def _prox(self, x: Array, step: float) -> Array:
+        """The root of step·s + slopes(s) = x, by Newton's method kept within a bracket."""
+        s = np.zeros(len(x))
+        far = (x - self.slopes(s)) / step
+        low, high = np.minimum(far, 0), np.maximum(far, 0)
+        with np.errstate(all="ignore"):
+            for _ in range(_PROX_STEPS):
+                excess = step * s + self.slopes(s) - x
+                low, high = np.where(excess < 0, s, low), np.where(excess < 0, high, s)
+                new = s - excess / (step + self.curvatures(s))
+                new = np.where((low <= new) & (new <= high), new, (low + high) / 2)
+                s, move = new, new - s
+                # Convergence is quadratic, so a move of √ε leaves rounding.
+                if (np.abs(move) <= EPS**0.5 / 16 * (1 + np.abs(s))).all():
+                    break
+        return s
+
+
+class Squares(Definite, Smooth):
     """Σ vᵢ sᵢ²."""
 
-    def value(self, s: Array) -> float:
-        return float(s @ (s if self.unweighted else self.weights * s))
+    is_quadratic = True
+
+    def value(self, s: Array) -> Scalar:
+        return np.vecdot(s, s if self.unweighted else self.weights * s)
 
     def expression(self, s: cp.Expression) -> cp.Expression:
-        return cp.sum_squares(self.weighted(s))
+        return cp.sum_squares(s if self.unweighted else cp.multiply(np.sqrt(self.weights), s))
 
-    def weighted(self, s: cp.Expression) -> cp.Expression:
-        return s if self.unweighted else cp.multiply(np.sqrt(self.weights), s)
+    def slopes(self, s: Array) -> Array:
+        return 2 * self.weights * s
+
+    def curvatures(self, s: Array) -> Array:
+        return np.broadcast_to(2 * self.weights, s.shape)
 
     @cached_property
     def dual_box(self) -> tuple[Array, Array]:
@@ -35,74 +91,58 @@ class Squares(Definite):
     def clip(self, u: Array) -> Array:
         return u if self.unweighted else super().clip(u)
 
-    def gap(self, s: Array, u: Array, noise: Array) -> float:
+    def gap(self, s: Array, u: Array, noise: Array) -> Scalar:
         mismatch = s - u * (0.5 if self.unweighted else 0.5 * self.inverse_weights)
-        return (math.sqrt(self.value(mismatch)) + math.sqrt(self.value(noise))) ** 2
+        return (self.value(mismatch) ** 0.5 + self.value(noise) ** 0.5) ** 2
 
-    def dual_prox(self, x: Array, step: float) -> Array:
-        return x * _damping(self.weights, step)
-
-    def jacobian_root(self, x: Array, step: float) -> Sparse:
-        return diagonal_root(_damping(self.weights, step))
+    def row_units(self, sizes: Array) -> Array:
+        return sizes
 
     def rescaled(self, unit: Array, cost: float) -> Function:
         return Squares(self.weights * unit**2 / cost)
 
-
-class Smooth(Function):
-    """A loss that Newton's method can replace by weighted squares."""
-
-    @abstractmethod
-    def slopes(self, s: Array) -> Array:
-        """The gradient."""
-
-    @abstractmethod
-    def curvatures(self, s: Array) -> tuple[Array, Array]:
-        """The second derivatives, and those of the least parabolas that touch it from above."""
+    def _prox(self, x: Array, step: float) -> Array:
+        return x / (step + 2 * self.weights)
 
 
 @dataclass(frozen=True, eq=False)
-class Huber(Smooth, Definite):
+class Huber(Definite, Smooth):
     """Σ vᵢ ρ(sᵢ), with ρ(s) = s² up to |s| = delta and 2·delta·|s| − delta² beyond."""
 
     delta: float
 
-    separable = False
-
-    def value(self, s: Array) -> float:
+    def value(self, s: Array) -> Scalar:
         core = np.minimum(np.abs(s), self.delta)
-        return float(self.weights @ (core * (2 * np.abs(s) - core)))
+        return (core * (2 * np.abs(s) - core)) @ self.weights
 
     def expression(self, s: cp.Expression) -> cp.Expression:
         return self.weights @ cp.huber(s, self.delta)
 
     def slopes(self, s: Array) -> Array:
-        return np.asarray(2 * self.weights * np.clip(s, -self.delta, self.delta))
+        return self.clip(2 * self.weights * s)
 
-    def curvatures(self, s: Array) -> tuple[Array, Array]:
-        above = 2 * self.weights * self.delta / np.maximum(np.abs(s), self.delta)
-        return above * (np.abs(s) <= self.delta), above
+    def curvatures(self, s: Array) -> Array:
+        return np.asarray(2 * self.weights * (np.abs(s) <= self.delta))
 
     @cached_property
     def dual_box(self) -> tuple[Array, Array]:
         limit = 2 * self.delta * self.weights
         return -limit, limit
 
-    def gap(self, s: Array, u: Array, noise: Array) -> float:
-        core = np.clip(s, -self.delta, self.delta)
-        half_slope = 0.5 * u * self.inverse_weights
-        tail = np.abs(s - core) * np.abs(core - half_slope)
-        return float(self.weights @ ((np.abs(core - half_slope) + noise) ** 2 + 2 * tail))
+    def gap(self, s: Array, u: Array, noise: Array) -> Scalar:
+        core = np.minimum(np.maximum(s, -self.delta), self.delta)
+        mismatch = np.abs(core - 0.5 * u * self.inverse_weights)
+        return ((mismatch + noise) ** 2 + 2 * np.abs(s - core) * mismatch) @ self.weights
 
-    def dual_prox(self, x: Array, step: float) -> Array:
-        return self.clip(x * _damping(self.weights, step))
-
-    def jacobian_root(self, x: Array, step: float) -> Sparse:
-        damping = _damping(self.weights, step)
-        return diagonal_root(damping * (np.abs(x * damping) < self.dual_box[1]))
+    def row_units(self, sizes: Array) -> Array:
+        return np.full(len(sizes), sizes.max())
 
     def rescaled(self, unit: Array, cost: float) -> Function:
         return Huber(self.weights * unit**2 / cost, self.delta / unit[0])
+
+    def _prox(self, x: Array, step: float) -> Array:
+        inner = x / (step + 2 * self.weights)
+        return np.where(np.abs(inner) <= self.delta, inner, (x - self.slopes(inner)) / step)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,57 +151,39 @@ class Logistic(Smooth):
 
     labels: Array
 
+    lower_bound = 0.0
+
     @cached_property
     def signs(self) -> Array:
         """Each row's loss is log(1 + exp(sign·s)), which keeps small losses accurate."""
         return np.where(self.labels, -1.0, 1.0)
 
-    def value(self, s: Array) -> float:
-        return float(self.weights @ np.logaddexp(0, self.signs * s))
+    def value(self, s: Array) -> Scalar:
+        return (np.maximum(self.signs * s, 0) + np.log1p(np.exp(-np.abs(s)))) @ self.weights
 
     def expression(self, s: cp.Expression) -> cp.Expression:
         return self.weights @ cp.logistic(cp.multiply(self.signs, s))
 
     def slopes(self, s: Array) -> Array:
-        return np.asarray(self.signs * self.weights * expit(self.signs * s))
+        return np.asarray(self._signed_weights * _sigmoid(self.signs * s))
 
-    def curvatures(self, s: Array) -> tuple[Array, Array]:
-        sizes = np.maximum(np.abs(s), 1e-8)
-        return self.weights * expit(s) * expit(-s), self.weights * np.tanh(sizes / 2) / (2 * sizes)
+    def curvatures(self, s: Array) -> Array:
+        odds = np.exp(-np.abs(s))
+        return np.asarray(self.weights * odds / (1 + odds) ** 2)
 
     @cached_property
     def dual_box(self) -> tuple[Array, Array]:
         return -self.weights * self.labels, self.weights * (1 - self.labels)
 
-    def gap(self, s: Array, u: Array, noise: Array) -> float:
-        margin = self.signs * s
-        miss = np.minimum(np.abs(u) * self.inverse_weights, 1)
-        tiny = np.finfo(float).tiny
-        divergence = kl_div(miss, expit(margin) + tiny) + kl_div(1 - miss, expit(-margin) + tiny)
-        return float(self.weights @ np.abs(divergence))
+    def gap(self, s: Array, u: Array, noise: Array) -> Scalar:
+        """The Kullback-Leibler divergence between the chances of error that u and s stand for."""
+        margin, claimed = self.signs * s, np.minimum(np.abs(u) * self.inverse_weights, 1)
+        wrong, right = _divergence(claimed, _sigmoid(margin)), _divergence(1 - claimed, _sigmoid(-margin))
+        # The sigmoid stops short of underflow. Past that point the divergence is linear.
+        beyond = np.maximum(np.abs(margin) - _LARGEST_EXPONENT, 0)
+        return (np.abs(wrong + right) + beyond * np.where(margin > 0, 1 - claimed, claimed)) @ self.weights
 
-    def allowance(self, u: Array, noise: Array) -> float:
-        return float(self.weights @ (4 * noise) ** 2)
-
-    def dual_prox(self, x: Array, step: float) -> Array:
-        return np.asarray(self.signs * self.weights * expit(self._prox_margin(x, step)))
-
-    def jacobian_root(self, x: Array, step: float) -> Sparse:
-        margin = self._prox_margin(x, step)
-        curvature = self.weights * expit(margin) * expit(-margin)
-        return diagonal_root(curvature / (curvature + step))
-
-    def row_units(self, sizes: Array) -> Array:
-        return np.ones(len(sizes))  # log-odds have no unit to change
-
-    def rescaled(self, unit: Array, cost: float) -> Function:
-        return Logistic(self.weights / cost, self.labels)
-
-    @property
-    def lower_bound(self) -> float:
-        return 0.0
-
-    def zero_set(self) -> ConvexSet:
+    def zero_set(self) -> Function:
         raise InfeasibleError(
             "residual=0 cannot be met: the logistic loss is always positive.", ("residual=0",)
         )
@@ -169,18 +191,15 @@ class Logistic(Smooth):
     def falling_sides(self) -> Array:
         return np.where(self.weights > 0, -self.signs, 0.0)
 
-    def _prox_margin(self, x: Array, step: float) -> Array:
-        """Solve step·m + v·expit(m) = sign·x. From the inflection at 0, Newton is monotone."""
-        target, margin = self.signs * x, np.zeros(len(x))
-        for _ in range(100):
-            miss = expit(margin)
-            slope = step + self.weights * miss * (1 - miss)
-            move = (target - step * margin - self.weights * miss) / slope
-            margin += move
-            if (np.abs(move) <= 1e-9 * (1 + np.abs(margin))).all():
-                break
-        return margin
+    @cached_property
+    def _signed_weights(self) -> Array:
+        return self.signs * self.weights
 
 
-def _damping(weights: Array, step: float) -> Array:
-    return weights / (weights + 0.5 * step)
+def _sigmoid(margin: Array) -> Array:
+    """NumPy's vectorised exponential makes this several times as fast as SciPy's expit."""
+    return 1 / (1 + np.exp(np.minimum(-margin, _LARGEST_EXPONENT)))
+
+
+def _divergence(p: Array, q: Array) -> Array:
+    return np.asarray(p * np.log((p + _TINY) / q) - (p - q))
