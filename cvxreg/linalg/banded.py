@@ -1,7 +1,7 @@
 """The triangular factor of a banded least-squares problem, by Givens rotations in O(n).
 
 No normal equations are formed, so rows may differ in weight by any factor: that covers strong
-smoothing, and equalities as rows of enormous weight. The rotations are Gentleman's, which need
+smoothing, and equalities as rows of enormous weight. The rotations (Gentleman, 1973) need
 no square roots and give AᵀA = Uᵀ·diag(pivots)·U with a unit upper triangular U.
 """
 
@@ -15,6 +15,7 @@ from scipy import sparse
 from cvxreg.support.arrays import Array, Sparse
 from cvxreg.support.jit import kernel
 
+# The work grows with the square of the bandwidth; wider rows go to general factorisations.
 WIDEST_BAND = 48
 # The weight of a row that is to hold exactly, relative to the others: far beyond rounding.
 PINNED = 1e80
@@ -121,14 +122,14 @@ def _rotate(
             pivot = band[j, 0] + weight * lead * lead
             if pivot == 0:
                 continue
-            keep, take = band[j, 0] / pivot, weight * lead / pivot
+            cosine, sine = band[j, 0] / pivot, weight * lead / pivot
             band[j, 0] = pivot
-            weight *= keep
+            weight *= cosine
             for c in range(1, width - shift):
                 entry = row[shift + c]
                 row[shift + c] = entry - lead * band[j, c]
-                band[j, c] = keep * band[j, c] + take * entry
-            target, fitted[j] = target - lead * fitted[j], keep * fitted[j] + take * target
+                band[j, c] = cosine * band[j, c] + sine * entry
+            target, fitted[j] = target - lead * fitted[j], cosine * fitted[j] + sine * target
 
 
 @kernel
@@ -161,29 +162,29 @@ def inverse_forms(band: Array, order: Array, starts: Array, windows: Array) -> A
     The recursion on the inverse itself would square the condition number.
     """
     size, width = band.shape
-    root, spill = np.zeros((width, width)), np.empty(width)
+    root, dropped = np.zeros((width, width)), np.empty(width)
     forms, last = np.zeros(len(starts)), len(order) - 1
     for j in range(size - 1, -1, -1):
         # Shift the window by one. The column that falls off its end is rotated back in.
         for p in range(width - 1, 0, -1):
-            spill[p] = root[p - 1, width - 1]
+            dropped[p] = root[p - 1, width - 1]
             for c in range(width - 1, p - 1, -1):
                 root[p, c] = root[p - 1, c - 1]
-        spill[0] = 0.0
+        dropped[0] = 0.0
         root[0, 0] = 1 / math.sqrt(band[j, 0]) if band[j, 0] > 0 else 0.0
         for c in range(1, width):
-            spill[0] -= band[j, c] * spill[c]
+            dropped[0] -= band[j, c] * dropped[c]
             root[0, c] = 0.0
             for p in range(1, c + 1):
                 root[0, c] -= band[j, p] * root[p, c]
         for c in range(width - 1, -1, -1):
-            radius = math.sqrt(root[c, c] ** 2 + spill[c] ** 2)
+            radius = math.sqrt(root[c, c] ** 2 + dropped[c] ** 2)
             if radius > 0:
-                cos, sin = root[c, c] / radius, spill[c] / radius
+                cos, sin = root[c, c] / radius, dropped[c] / radius
                 for p in range(c + 1):
-                    root[p, c], spill[p] = (
-                        cos * root[p, c] + sin * spill[p],
-                        cos * spill[p] - sin * root[p, c],
+                    root[p, c], dropped[p] = (
+                        cos * root[p, c] + sin * dropped[p],
+                        cos * dropped[p] - sin * root[p, c],
                     )
         while last >= 0 and starts[order[last]] == j:
             for c in range(width):

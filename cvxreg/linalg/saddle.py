@@ -1,4 +1,4 @@
-"""The linear system of one Newton step."""
+"""The regularised KKT system of one Newton step, which is quasi-definite (Vanderbei, 1995)."""
 
 from collections.abc import Callable, Sequence
 
@@ -13,12 +13,17 @@ from cvxreg.support.arrays import Array, Matrix, Sparse, dense
 # From the two right-hand sides, top and bottom, to x and y.
 Solver = Callable[[Array, Array], tuple[Array, Array]]
 
-# Up to this many variables, a dense factorisation is cheap enough to be had for its stability.
-_NARROW = 800
+# Up to this many variables, a dense factorisation is cheap enough to be had for its stability:
+# the first for dense data, the second however sparse the rows are.
+_NARROW, _TINY = 800, 60
+# With this share of width² in non-zeros, a sparse factorisation would fill in anyway.
+_DENSE_SHARE = 0.05
+# Eliminating a row divides by its diagonal entry; a smaller one would cost too many digits.
+_MIN_PIVOT = 1e-4
 
 
-def factor_saddle(blocks: Sequence[Matrix], compliance: Sparse, damping: float) -> Solver:
-    """For damping·x + Mᵀy = top and Mx − compliance @ y = bottom; M stacks the blocks.
+def factor_saddle(blocks: Sequence[Matrix], dual_block: Sparse, damping: float) -> Solver:
+    """For damping·x + Mᵀy = top and Mx − dual_block @ y = bottom; M stacks the blocks.
 
     Raises LinAlgError if the system is singular.
     """
@@ -26,18 +31,18 @@ def factor_saddle(blocks: Sequence[Matrix], compliance: Sparse, damping: float) 
     data, width = blocks[0], blocks[0].shape[1]
     entries = sum(block.size for block in blocks)  # of a sparse block, the stored ones
     is_wide = isinstance(data, np.ndarray) and width > max(_NARROW, 2 * len(data))
-    if is_wide and entries - data.size < 0.05 * width**2:
-        return _bordered(data, blocks[1:], compliance, damping)
-    if width <= 60 or entries >= 0.05 * width**2:
-        return _dense(np.vstack([dense(block) for block in blocks]), compliance, damping)
-    return _sparse(blocks, compliance, damping)
+    if is_wide and entries - data.size < _DENSE_SHARE * width**2:
+        return _bordered(data, blocks[1:], dual_block, damping)
+    if width <= _TINY or entries >= _DENSE_SHARE * width**2:
+        return _dense(np.vstack([dense(block) for block in blocks]), dual_block, damping)
+    return _sparse(blocks, dual_block, damping)
 
 
-def _sparse(blocks: Sequence[Matrix], compliance: Sparse, damping: float) -> Solver:
+def _sparse(blocks: Sequence[Matrix], dual_block: Sparse, damping: float) -> Solver:
     matrix = sparse.vstack([sparse.csr_array(block) for block in blocks])
     width = matrix.shape[1]
     system = sparse.block_array(
-        [[damping * sparse.eye_array(width), matrix.T], [matrix, -compliance]], format="csc"
+        [[damping * sparse.eye_array(width), matrix.T], [matrix, -dual_block]], format="csc"
     )
     try:
         factor = splu(system)
@@ -51,12 +56,12 @@ def _sparse(blocks: Sequence[Matrix], compliance: Sparse, damping: float) -> Sol
     return solve
 
 
-def _bordered(data: Array, others: Sequence[Matrix], compliance: Sparse, damping: float) -> Solver:
+def _bordered(data: Array, others: Sequence[Matrix], dual_block: Sparse, damping: float) -> Solver:
     """A few dense rows, by their Schur complement in the system of the sparse ones."""
     count = len(data)
-    inner = _sparse(others, compliance[count:, count:], damping)
-    xs, ys = inner(data.T, np.zeros((compliance.shape[0] - count, count)))
-    inverse = _inverse(data @ xs + dense(compliance[:count, :count]))
+    inner = _sparse(others, dual_block[count:, count:], damping)
+    xs, ys = inner(data.T, np.zeros((dual_block.shape[0] - count, count)))
+    inverse = _inverse(data @ xs + dense(dual_block[:count, :count]))
 
     def solve(top: Array, bottom: Array) -> tuple[Array, Array]:
         x, y = inner(top, bottom[count:])
@@ -66,31 +71,33 @@ def _bordered(data: Array, others: Sequence[Matrix], compliance: Sparse, damping
     return solve
 
 
-def _dense(matrix: Array, compliance: Sparse, damping: float) -> Solver:
-    # Soft rows fold into normal equations, so that the system does not grow with the data's rows.
-    # Stiff ones would lose their accuracy there, and a row tied to an earlier one cannot fold.
-    diagonal, width = compliance.diagonal(), matrix.shape[1]
-    is_diagonal = compliance.nnz == np.count_nonzero(diagonal)
-    soft = diagonal >= 1e-4
+def _dense(matrix: Array, dual_block: Sparse, damping: float) -> Solver:
+    # Rows with a large diagonal entry are eliminated into normal equations, so that the system does
+    # not grow with the data's rows. The rest stay, as do rows coupled to an earlier one.
+    diagonal, width = dual_block.diagonal(), matrix.shape[1]
+    is_diagonal = dual_block.nnz == np.count_nonzero(diagonal)
+    eliminated = diagonal >= _MIN_PIVOT
     if not is_diagonal:
-        soft &= abs(sparse.tril(compliance, -1)).sum(axis=1) == 0
-    stiff, units = ~soft, 1 / np.sqrt(diagonal[soft])
-    kept, folded = matrix[stiff], matrix[soft]
-    among_stiff = np.diag(diagonal[stiff]) if is_diagonal else dense(compliance[stiff][:, stiff])
-    system = np.block([[damping * np.eye(width), kept.T], [kept, -among_stiff]])
+        eliminated &= abs(sparse.tril(dual_block, -1)).sum(axis=1) == 0
+    retained, units = ~eliminated, 1 / np.sqrt(diagonal[eliminated])
+    kept, folded = matrix[retained], matrix[eliminated]
+    retained_block = (
+        np.diag(diagonal[retained]) if is_diagonal else dense(dual_block[retained][:, retained])
+    )
+    system = np.block([[damping * np.eye(width), kept.T], [kept, -retained_block]])
     if not is_diagonal:
-        folded = np.hstack([folded, -dense(compliance[soft][:, stiff])])
+        folded = np.hstack([folded, -dense(dual_block[eliminated][:, retained])])
     folded *= units[:, None]
-    reach = folded.shape[1]
-    system[:reach, :reach] += folded.T @ folded
+    span = folded.shape[1]
+    system[:span, :span] += folded.T @ folded
     inverse = _inverse(system)
 
     def solve(top: Array, bottom: Array) -> tuple[Array, Array]:
-        right = np.append(top, bottom[stiff])
-        right[:reach] += (units * bottom[soft]) @ folded
+        right = np.append(top, bottom[retained])
+        right[:span] += (units * bottom[eliminated]) @ folded
         solution, y = inverse(right), np.empty(len(bottom))
-        y[stiff] = solution[width:]
-        y[soft] = units * (folded @ solution[:reach] - units * bottom[soft])
+        y[retained] = solution[width:]
+        y[eliminated] = units * (folded @ solution[:span] - units * bottom[eliminated])
         return solution[:width], y
 
     return solve

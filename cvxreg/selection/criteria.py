@@ -1,4 +1,8 @@
-"""Criteria without folds: leave-one-out, GCV, AIC, BIC, the L-curve and the discrepancy."""
+"""Criteria without folds: leave-one-out, GCV, AIC, BIC, the L-curve and the discrepancy.
+
+GCV is from Golub, Heath and Wahba (1979), AIC from Akaike (1974), BIC from Schwarz (1978), the
+L-curve from Hansen and O'Leary (1993), and the discrepancy principle from Morozov (1966).
+"""
 
 import math
 from collections.abc import Callable
@@ -21,6 +25,19 @@ from cvxreg.support.arrays import Array
 _INTERPOLATES = 1e-10
 # The chance that the noise exceeds the loss that the discrepancy principle aims at.
 _EXCEEDANCE = 0.01
+# Keeps logarithms and quotients finite.
+_TINY = 1e-300
+# The L-curve: the finite-difference step in log lam, and the least speed at which a corner shows.
+_LOG_STEP, _MIN_SPEED = 1e-3, 1e-3
+# The discrepancy is shown over a decade either side of the choice, and is met to this tolerance.
+_AROUND, _DISCREPANCY_TOL = np.logspace(1, -1, 5), 1e-6
+# Keeps the advised noise sufficient when it is rounded to four digits.
+_ADVICE_MARGIN = 1.001
+# Each local minimum costs a batch of fits to refine, so only the best few are tried.
+_MAX_MINIMA = 5
+# The interpolant's degree, and the relative size of its last coefficients once it has converged.
+# Until then, it is refitted a few times within this share of the interval around its minimum.
+_DEGREE, _TAIL_TOL, _MAX_ZOOMS, _ZOOM = 11, 1e-5, 4, 0.15
 
 
 def by_smoother(
@@ -65,31 +82,31 @@ def _can_estimate_noise(problem: Problem, dofs: Array, noise: float | None) -> A
 
 
 def count_free(problem: Problem, w: Array) -> int:
-    """The degrees of freedom under an L1 penalty with independent rows: what it leaves unpinned."""
-    pinned = problem.penalty.function.weights > 0
-    pinned[support_of(problem.penalty, w)] = False
-    return problem.width - int(pinned.sum()) + problem.loss.intercept
+    """The dof under an L1 penalty with independent rows: the width less the rows at 0."""
+    at_zero = problem.penalty.function.weights > 0
+    at_zero[support_of(problem.penalty, w)] = False
+    return problem.width - int(at_zero.sum()) + problem.loss.intercept
 
 
 def corner(smoother: Smoother, lams: Array | None) -> Choice:
     """The point of greatest curvature on log ‖Xw − y‖ against log ‖Dw‖."""
 
     def logs(levels: Array) -> Array:
-        return np.log(np.maximum(smoother.fits(levels)[:2], 1e-300)) / 2
+        return np.log(np.maximum(smoother.fits(levels)[:2], _TINY)) / 2
 
     def score(levels: Array) -> Array:
         # The derivatives of the loss and the penalty are in the ratio −lam, so that one
         # difference gives the curvature.
-        here, nudge = logs(levels), 1e-3
+        here = logs(levels)
         if smoother.has_trace or len(levels) < 3:
-            falls = (logs(levels * math.exp(nudge))[1] - here[1]) / nudge
+            log_rates = (logs(levels * math.exp(_LOG_STEP))[1] - here[1]) / _LOG_STEP
         else:  # each level is a large solve, so its neighbours have to do
-            falls = np.gradient(here[1], np.log(levels))
+            log_rates = np.gradient(here[1], np.log(levels))
         slopes = np.exp(2 * (here[0] - here[1])) / levels
-        turning = -1 - 2 * falls * (1 + 1 / slopes)
-        speeds = np.maximum(-falls, 1e-300) * np.sqrt(1 + slopes**-2)
+        turning = -1 - 2 * log_rates * (1 + 1 / slopes)
+        speeds = np.maximum(-log_rates, _TINY) * np.sqrt(1 + slopes**-2)
         # Where the curve all but stands still, its curvature describes no visible corner.
-        return np.where(speeds > 1e-3, turning / (slopes + 1 / slopes) / speeds, 0.0)
+        return np.where(speeds > _MIN_SPEED, turning / (slopes + 1 / slopes) / speeds, 0.0)
 
     grid = smoother.grid() if lams is None else lams
     if lams is None and smoother.problem.space is not None:
@@ -112,17 +129,18 @@ def discrepancy(problem: Problem, noise: float, lams: Array, tol: float) -> Choi
     except InfeasibleError:
         if (least := route.least_level(problem.at("residual", residual))) is None:
             raise
-        # The margin keeps the advice true when it is rounded to four digits.
-        enough = 1.001 * least * noise / residual
+        enough = _ADVICE_MARGIN * least * noise / residual
         raise InputError(
             f"noise is {noise:g}, but no fit comes that close to y. Pass at least {enough:.4g}."
         ) from None
     chosen = lam if lam < math.inf else float(lams[0])
-    around = chosen * np.logspace(1, -1, 5)
+    around = chosen * _AROUND
     ws, intercepts, *_ = coefficient_path(problem, around.tolist(), tol)
     losses = np.array([problem.values(w, b)[0] for w, b in zip(ws, intercepts, strict=True)])
-    misses = np.abs(np.sqrt(losses) - residual)
-    return Choice(chosen, around, misses, at_end=bool(misses[2] > 1e-6 * residual))
+    distances = np.abs(np.sqrt(losses) - residual)
+    return Choice(
+        chosen, around, distances, at_end=bool(distances[2] > _DISCREPANCY_TOL * residual)
+    )
 
 
 def _information(
@@ -132,37 +150,40 @@ def _information(
     if isinstance(problem.loss.function, Logistic):
         deviance = 2 * loss
     else:
-        deviance = n * np.log(np.maximum(loss, 1e-300) / n) if noise is None else loss / noise**2
+        deviance = n * np.log(np.maximum(loss, _TINY) / n) if noise is None else loss / noise**2
     return np.asarray(deviance + (2 if criterion == "aic" else math.log(n)) * dof)
 
 
 def _least(lams: Array, score: Callable[[Array], Array], refine: bool = False) -> Choice:
-    """The global minimum on the grid. Refining tries every dip that could hold it."""
+    """The global minimum on the grid. Refining tries each local minimum that could hold it."""
     scores = score(lams)
     at_end = int(np.argmin(scores)) in (0, len(lams) - 1)
     if refine and np.isfinite(scores).all():
         left, middle, right = scores[:-2], scores[1:-1], scores[2:]
         could_win = 2 * middle - np.maximum(left, right) <= scores.min()
-        dips = 1 + np.flatnonzero((middle <= left) & (middle < right) & could_win)
+        brackets = 1 + np.flatnonzero((middle <= left) & (middle < right) & could_win)
         found = np.array(
-            [_bottom(score, *lams[[i + 1, i - 1]]) for i in dips[np.argsort(scores[dips])[:5]]]
+            [
+                _local_minimum(score, *lams[[i + 1, i - 1]])
+                for i in brackets[np.argsort(scores[brackets])[:_MAX_MINIMA]]
+            ]
         )
-        bottoms = score(found) if dips.size else found
-        at_end = at_end and bool((bottoms >= scores.min()).all())
+        minima = score(found) if brackets.size else found
+        at_end = at_end and bool((minima >= scores.min()).all())
         lams = np.append(lams, found)
-        scores = np.append(scores, bottoms)[np.argsort(-lams)]
+        scores = np.append(scores, minima)[np.argsort(-lams)]
         lams = -np.sort(-lams)
     return Choice(float(lams[np.argmin(scores)]), lams, scores, at_end=at_end)
 
 
-def _bottom(score: Callable[[Array], Array], low: float, high: float) -> float:
-    """Scores are analytic in log lam, so one batch of them gives a polynomial that is as good."""
+def _local_minimum(score: Callable[[Array], Array], low: float, high: float) -> float:
+    """Minimise a Chebyshev interpolant in log lam, in which the scores are analytic."""
     ends = np.log([low, high])
-    for _ in range(4):
-        curve = Chebyshev.interpolate(lambda x: score(np.exp(x)), 11, ends)
+    for _ in range(_MAX_ZOOMS):
+        curve = Chebyshev.interpolate(lambda x: score(np.exp(x)), _DEGREE, ends)
         places = np.append(curve.deriv().trim().roots().real, ends).clip(*ends)
         best = places[np.argmin(curve(places))]
-        if np.abs(curve.coef[-2:]).max() <= 1e-5 * np.abs(curve.coef[1:]).max():
+        if np.abs(curve.coef[-2:]).max() <= _TAIL_TOL * np.abs(curve.coef[1:]).max():
             break
-        ends = (best + np.ptp(ends) * np.array([-0.15, 0.15])).clip(*ends)
+        ends = (best + np.ptp(ends) * np.array([-_ZOOM, _ZOOM])).clip(*ends)
     return math.exp(best)

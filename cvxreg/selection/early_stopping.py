@@ -1,4 +1,7 @@
-"""Iterating on the loss alone, and stopping early, filters the spectrum much as ridge does."""
+"""Iterating on the loss alone, and stopping early, filters the spectrum much as ridge does.
+
+The iterations are Landweber's (1951) and CGLS (Hestenes and Stiefel, 1952).
+"""
 
 from dataclasses import dataclass
 
@@ -11,6 +14,9 @@ from cvxreg.formulation.problem import Problem
 from cvxreg.linalg.design import Design
 from cvxreg.solvers.least_squares import LeastSquares
 from cvxreg.support.arrays import EPS, Array, norm
+
+# ARPACK's default basis size: with fewer columns, a dense eigenproblem is cheaper.
+_LANCZOS_VECTORS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,15 +47,15 @@ def iterate(problem: Problem, method: str, steps: int) -> Iterates:
     search = gradient = design.tdot(residual)
     if not gradient.any():
         raise InputError("y is orthogonal to every column of X, so no step moves from w = 0.")
-    length = 1 / _largest_square(design, gradient) if method == "landweber" else 0.0
-    # A direction of vanishing strength has been passed with this gain; ridge's gain is 1/lam.
+    length = 1 / _largest_eigenvalue(design, gradient) if method == "landweber" else 0.0
+    # `gain` is the iteration's filter polynomial at a singular value of 0, where ridge's is 1/lam.
     gain = 0.0
     search_gain = 1.0
     w = 0 * gradient
-    floor = EPS * norm(gradient)
+    tolerance = EPS * norm(gradient)
     ws: list[Array] = []
     lams: list[float] = []
-    while len(ws) < steps and norm(gradient) > floor:
+    while len(ws) < steps and norm(gradient) > tolerance:
         fit = design.dot(search)
         if method == "cg":
             length = float(gradient @ gradient / (fit @ fit))
@@ -61,14 +67,14 @@ def iterate(problem: Problem, method: str, steps: int) -> Iterates:
         search, search_gain = gradient + momentum * search, 1 + momentum * search_gain
         ws.append(w)
         lams.append(1 / gain)
-        floor = max(floor, 4 * EPS * norm(least_squares.raw_norms) * norm(residual))
+        tolerance = max(tolerance, 4 * EPS * norm(least_squares.raw_norms) * norm(residual))
     return Iterates(
         np.array(lams), np.array(ws), np.array([least_squares.intercept(w) for w in ws])
     )
 
 
-def _largest_square(design: Design, start: Array) -> float:
-    if len(start) < 20:
+def _largest_eigenvalue(design: Design, start: Array) -> float:
+    if len(start) < _LANCZOS_VECTORS:
         return float(np.linalg.eigvalsh(design.gram())[-1])
     gram = LinearOperator((len(start),) * 2, lambda v: design.tdot(design.dot(v)), dtype=float)
     return float(eigsh(gram, 1, v0=np.random.default_rng(0).random(len(start)))[0][0])

@@ -21,6 +21,10 @@ MOST_COLUMNS = 3000
 MOST_ENTRIES = 5 * 10**7
 # Singular values and slacks below this, relatively, count as 0.
 _ZERO = 1e-10
+# A dual within this share of its limit is at the limit, so its row may leave the kink.
+_DUAL_TOL = 1e-8
+# Relative to the largest, a row norm or a singular value below these is rounding.
+_ZERO_ROW, _SINGULAR = 1e-13, 1e-15
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,13 +102,12 @@ def examine(problem: Problem) -> WellPosedness:
 
 
 def _local_rows(problem: Problem, best: Candidate, data: Array) -> tuple[Array, Array, Array]:
-    """At the solution: the rows of all squares, the rows held at 0, and those held to one side."""
+    """At the solution: the rows of all squares, then the strongly and the weakly active rows."""
     problem = problem.hardened()
     weights, none = problem.weights(best.lam), data[:0]
     weights = [weight if weight < math.inf else 1.0 for weight in weights]
     stacked = [data * math.sqrt(weights[0])]
-    pinned = [none]
-    one_way = [none]
+    equalities, inequalities = [none], [none]
     for term, weight, u in zip(problem.terms[1:], weights[1:], best.duals[1:], strict=True):
         function = term.function
         rows = dense(term.explicit)
@@ -112,21 +115,21 @@ def _local_rows(problem: Problem, best: Candidate, data: Array) -> tuple[Array, 
         if isinstance(function, Squares):
             stacked.append(math.sqrt(weight) * dense(weighted_rows(term)[0]))
             continue
-        close = _ZERO * term.magnitude(np.full(term.width, np.abs(best.w).max()))
+        tolerance = _ZERO * term.magnitude(np.full(term.width, np.abs(best.w).max()))
         if isinstance(function, Interval):
-            side = (s - function.lower <= close).astype(int) - (function.upper - s <= close)
-            held = (function.lower == function.upper) | (
+            side = (s - function.lower <= tolerance).astype(int) - (function.upper - s <= tolerance)
+            strongly_active = (function.lower == function.upper) | (
                 np.abs(u) > _ZERO * np.abs(best.duals[0]).max()
             )
-            loose = (side != 0) & ~held
+            weakly_active = (side != 0) & ~strongly_active
         else:
             costs, side = weight * function.weights, np.sign(u)
-            at_kink = (np.abs(s) <= close) & (costs > 0)
-            held = at_kink & (np.abs(u) < costs * (1 - 1e-8))
-            loose = at_kink & ~held
-        pinned.append(rows[held])
-        one_way.append(side[loose, None] * rows[loose])
-    return np.vstack(stacked), np.vstack(pinned), np.vstack(one_way)
+            at_kink = (np.abs(s) <= tolerance) & (costs > 0)
+            strongly_active = at_kink & (np.abs(u) < costs * (1 - _DUAL_TOL))
+            weakly_active = at_kink & ~strongly_active
+        equalities.append(rows[strongly_active])
+        inequalities.append(side[weakly_active, None] * rows[weakly_active])
+    return np.vstack(stacked), np.vstack(equalities), np.vstack(inequalities)
 
 
 def _free_direction(equal: Array, one_way: Array, scales: Array) -> Array | None:
@@ -145,7 +148,7 @@ def _free_direction(equal: Array, one_way: Array, scales: Array) -> Array | None
 
 def _null_space(rows: Array) -> Array:
     lengths = np.linalg.norm(rows, axis=1)
-    kept = lengths > 1e-13 * lengths.max(initial=0)
+    kept = lengths > _ZERO_ROW * lengths.max(initial=0)
     if not kept.any():
         return np.eye(rows.shape[1])
     return np.asarray(linalg.null_space(np.linalg.qr(rows[kept] / lengths[kept, None], "r"), _ZERO))
@@ -155,7 +158,7 @@ def _stability(stacked: Array, data: Array, face: Array, output: Array) -> tuple
     if not face.size:
         return 1.0, 0.0
     left, sizes, right = linalg.svd(stacked @ face, full_matrices=False)
-    if len(sizes) < face.shape[1] or sizes[-1] <= 1e-15 * sizes[0]:
+    if len(sizes) < face.shape[1] or sizes[-1] <= _SINGULAR * sizes[0]:
         return math.inf, math.inf
     response = output @ face @ (right.T / sizes) @ left[: len(data)].T
     # The data's rows may carry the loss's multiplier.

@@ -14,7 +14,13 @@ from cvxreg.selection.result import Choice
 from cvxreg.selection.smoothers import Smoother, smoother
 from cvxreg.support.arrays import Array
 
-_DEEPENINGS = 5
+# Levels in a grid: few where each is a solve, and then a few more between the best's neighbours.
+_COARSE, _FINE, _CLOSER = 25, 100, 5
+# While the least lam is best, the grid grows downwards: so many times at most, by so many
+# decades, and by about its first length over this divisor.
+_DEEPENINGS, _DECADES, _LENGTH_DIVISOR = 5, 2, 4
+# Columns within this factor of the largest need no deeper grid; rounding limits the extension.
+_SCALE_MARGIN, _MIN_SCALE = 3, 1e-9
 # The share of the loss that the last level has to gain for the search to go deeper.
 _GAIN = 1e-3
 
@@ -33,7 +39,7 @@ class Range(NamedTuple):
             gain = choice.scores[:-1].min() - choice.scores[-1]
             if choice.lams[-1] > lams[-1] or not gain > _GAIN * (unit or choice.scores[-1]):
                 break
-            deeper = lams[-1] * np.logspace(0, -2, 2 + len(self.lams) // 4)[1:]
+            deeper = lams[-1] * np.logspace(0, -_DECADES, 2 + len(self.lams) // _LENGTH_DIVISOR)[1:]
             if deeper[-1] < self.least:
                 break
             lams = np.append(lams, deeper)
@@ -42,7 +48,7 @@ class Range(NamedTuple):
             return choice
         best = int(np.argmax(lams == choice.lam))
         beside = (lams[j] for j in (best - 1, best + 1) if 0 <= j < len(lams))
-        closer = [np.geomspace(choice.lam, other, 5)[1:-1] for other in beside]
+        closer = [np.geomspace(choice.lam, other, _CLOSER)[1:-1] for other in beside]
         return choose(np.unique(np.concatenate([lams, *closer]))[::-1])
 
 
@@ -50,17 +56,17 @@ def for_solves(problem: Problem, known: Smoother | None) -> Range:
     """For criteria that solve at each level. `known` is the problem's smoother, if it has one."""
     # Where each level is a solve of its own, a coarse search and a closer look must do.
     is_coarse = not (is_plain_lasso(problem) or (known is not None and known.shares_work))
-    count = 25 if is_coarse else 100
+    count = _COARSE if is_coarse else _FINE
     has_no_y = problem.loss.offset is None and problem.space is None
     if problem.penalty.function.sparsifies or has_no_y:
         levels = default_grid(problem, count)
         lams = np.geomspace(levels[0], levels[-1] * _least_unit(problem), count)
         return Range(lams, is_coarse=is_coarse)
-    stand_in = known or _bare_smoother(problem)
-    grid = stand_in.grid()
+    proxy = known or _bare_smoother(problem)
+    grid = proxy.grid()
     # A function swings wildly between nodes that it all but interpolates.
-    levels = (grid if problem.space is None else stand_in.far_from_interpolation(grid)).tolist()
-    return Range(np.geomspace(levels[0], levels[-1], count), stand_in.least, is_coarse)
+    levels = (grid if problem.space is None else proxy.far_from_interpolation(grid)).tolist()
+    return Range(np.geomspace(levels[0], levels[-1], count), proxy.least, is_coarse)
 
 
 def _bare_smoother(problem: Problem) -> Smoother:
@@ -82,4 +88,4 @@ def _least_unit(problem: Problem) -> float:
         return 1.0
     # On wide data the fit is complete long before the last column enters.
     least = np.quantile(scales[scales > 0], 0 if loss.rows > loss.width else 0.5)
-    return float(np.clip(3 * least / scales.max(), 1e-9, 1))
+    return float(np.clip(_SCALE_MARGIN * least / scales.max(), _MIN_SCALE, 1))

@@ -1,6 +1,9 @@
 """The cones of CVXPY's cone programs, through which unrecognised terms are solved and checked.
 
 Rows are in the order of SCS: consecutive blocks of `size` rows, one block a cone.
+
+The projections follow Parikh and Boyd (2014) for the second-order and semidefinite cones, Friberg
+(2023) for the exponential cone, and Hien (2015) for the power cone.
 """
 
 import math
@@ -15,6 +18,14 @@ from scipy import sparse
 
 from cvxreg.formulation.functions.base import ConvexSet, Function
 from cvxreg.support.arrays import Array, Sparse, reciprocal, scale_rows
+
+# Central differences are most accurate near EPS^(1/3), with about nine good digits. The least
+# spacing serves a block of zeros.
+_RELATIVE_SPACING, _MIN_SPACING, _JACOBIAN_DIGITS = 1e-6, 1e-30, 9
+# exp(r) and its square stay finite up to here.
+_MAX_EXPONENT = 300
+# Enough halvings to bring a bracket down to rounding.
+_BISECTIONS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +54,14 @@ class Cone(ConvexSet):
 
     def jacobian_root(self, x: Array, step: float) -> Sparse:
         """By central differences: Newton's method needs only a good derivative."""
-        spacing = 1e-6 * self.largest(np.abs(x)) + 1e-30
+        spacing = _RELATIVE_SPACING * self.largest(np.abs(x)) + _MIN_SPACING
         columns = []
         for unit in np.eye(self.size):
-            nudge = spacing * np.tile(unit, len(x) // self.size)
-            columns.append((self.clip(x + nudge) - self.clip(x - nudge)) / (2 * spacing))
+            offset = spacing * np.tile(unit, len(x) // self.size)
+            columns.append((self.clip(x + offset) - self.clip(x - offset)) / (2 * spacing))
         jacobians = np.stack(columns, axis=1).reshape(-1, self.size, self.size)
         slopes, axes = np.linalg.eigh((jacobians + jacobians.mT) / 2)
-        roots = np.sqrt(np.clip(slopes.round(9), 0, 1))[:, :, None] * axes.mT
+        roots = np.sqrt(np.clip(slopes.round(_JACOBIAN_DIGITS), 0, 1))[:, :, None] * axes.mT
         count = np.arange(len(roots) + 1)
         return sparse.bsr_array((roots, count[:-1], count)).tocsr()
 
@@ -198,8 +209,8 @@ class ExponentialCone(Cone):
         # of its polar. The right r is the one at which both parts are non-negative.
         x, y, z = blocks.T
         with np.errstate(all="ignore"):
-            low = np.clip(np.where(x > 0, 1 - y / x, -np.inf), -300, 300)
-            high = np.clip(np.where(y > 0, x / y, np.inf), -300, 300)
+            low = np.clip(np.where(x > 0, 1 - y / x, -np.inf), -_MAX_EXPONENT, _MAX_EXPONENT)
+            high = np.clip(np.where(y > 0, x / y, np.inf), -_MAX_EXPONENT, _MAX_EXPONENT)
             inside = (y > 0) & (y * np.exp(x / y) <= z)
             polar = (x > 0) & (x * np.exp(y / x - 1) <= -z)
 
@@ -236,8 +247,8 @@ class PowerCone(Cone):
         (x, y, z), a = blocks.T, self.exponents
 
         def nearest_with(r: Array) -> tuple[Array, Array]:
-            push = 4 * r * (np.abs(z) - r)
-            return _upper_root(x, a * push), _upper_root(y, (1 - a) * push)
+            shift = 4 * r * (np.abs(z) - r)
+            return _upper_root(x, a * shift), _upper_root(y, (1 - a) * shift)
 
         def excess(r: Array) -> Array:
             new_x, new_y = nearest_with(r)
@@ -256,14 +267,14 @@ def _geometric_units(x: Array, y: Array, z: Array, a: Array | float) -> tuple[Ar
     return growth * x, growth * y, growth * mean
 
 
-def _upper_root(x: Array, push: Array) -> Array:
+def _upper_root(x: Array, shift: Array) -> Array:
     """(x + √(x² + push))/2, without cancellation where x is negative."""
-    total = np.abs(x) + np.sqrt(x * x + push)
-    return np.where(x >= 0, total, push * reciprocal(total)) / 2
+    total = np.abs(x) + np.sqrt(x * x + shift)
+    return np.where(x >= 0, total, shift * reciprocal(total)) / 2
 
 
 def _bisect(rising: Callable[[Array], Array], low: Array, high: Array) -> Array:
-    for _ in range(64):
+    for _ in range(_BISECTIONS):
         middle = (low + high) / 2
         above = rising(middle) > 0
         low, high = np.where(above, low, middle), np.where(above, middle, high)

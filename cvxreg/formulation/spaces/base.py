@@ -16,7 +16,7 @@ _HIGHEST_DERIVATIVE = 100
 class Space(ABC):
     """Functions F with coefficients β: F(nodes) = datum + values @ β, ‖DF‖² = Σ weights·β².
 
-    If there are `ties`, only the β with ties @ β = 0 stand for a function.
+    `ties`, if any, are equality constraints: only the β with ties @ β = 0 represent a function.
     `nodes` is (N,) in one dimension, else (N, d).
     """
 

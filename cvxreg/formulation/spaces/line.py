@@ -2,12 +2,13 @@
 
 Σ aⱼω²ʲ = |p(iω)|² for a polynomial p with no root in the right half plane, so the penalty is
 ∫(p(d/dx)F)². That makes F the output of a linear system s' = As + b·u, with state s = (F, F', …)
-and cost ∫u². Between two nodes only m components of u, the kicks, move the state:
+and cost ∫u² (Wecker and Ansley, 1983). Between two nodes only m components of u, the control
+inputs uᵢ, move the state:
 
-    sᵢ = flowᵢ @ sᵢ₋₁ + gainᵢ @ kicksᵢ,     at a cost of ‖kicksᵢ‖².
+    sᵢ = transitionᵢ @ sᵢ₋₁ + gainᵢ @ uᵢ,     at a cost of ‖uᵢ‖².
 
-Kicks and states are both coefficients, tied by these steps. Nothing is then divided by a power
-of a gap between nodes, which would magnify the rounding in F past any tolerance.
+Inputs and states are both coefficients, subject to these state equations. Nothing is then divided
+by a power of a gap between nodes, which would magnify the rounding in F past any tolerance.
 """
 
 import math
@@ -20,17 +21,18 @@ from scipy.special import factorial, rgamma
 from cvxreg.formulation.spaces.base import Space
 from cvxreg.support.arrays import Array, Sparse
 
+# Enough for the series of exp to reach rounding on the short steps on which it is used.
 _TAYLOR_TERMS = 24
-# Across a long gap, a flow decays to sizes whose squares would underflow.
-_FADED = 1e-40
+# Across a long gap, a transition decays to sizes whose squares would underflow.
+_NEGLIGIBLE = 1e-40
 # Derivatives are taken in this share of the nodes' extent, about the width of a typical feature.
 _UNIT = 0.25
 
 
 class Line(Space):
-    """The coefficients are, node by node, m kicks and then m states. Gains are upper triangular.
+    """The coefficients are, node by node, m inputs and then m states. Gains are upper triangular.
 
-    The state before the first node is 0. The first `free` kicks cost nothing: they are the
+    The state before the first node is 0. The first `free` inputs cost nothing: they are the
     polynomial that the penalty does not see. Every other has the weight `cost`.
     """
 
@@ -45,10 +47,10 @@ class Line(Space):
         self._A = np.eye(m, k=1)
         self._A[-1, free:] = -np.atleast_1d(np.poly(poles * self._unit)).real[:0:-1]
 
-        self.flows, self.gains = self.steps(np.diff(nodes, prepend=nodes[0] - self._unit))
-        self.flows[0], self.gains[0] = 0, np.eye(m)
+        self.transitions, self.gains = self.steps(np.diff(nodes, prepend=nodes[0] - self._unit))
+        self.transitions[0], self.gains[0] = 0, np.eye(m)
         if free < m:
-            # The rest of the first state has come from far to the left.
+            # The penalised part of the first state has the steady-state Gramian.
             A, b = self._A[free:, free:], np.eye(m - free)[-1]
             steady = linalg.solve_continuous_lyapunov(A, -np.outer(b, b))
             self.gains[0, free:, free:] = _upper_root(steady)
@@ -60,55 +62,61 @@ class Line(Space):
         self.values = sparse.csr_array(
             (np.ones(len(nodes)), 2 * m * rows[:-1] + m, rows), shape=(len(nodes), size)
         )
-        self.ties = self._step_rows()
+        self.ties = self._state_equations()
 
     def steps(self, lengths: Array) -> tuple[Array, Array]:
-        """The flow and the gain over each positive length."""
+        """The transition matrix and the gain over each positive length."""
         m, lengths = self.order, lengths / self._unit
         if self.free < m:
-            flows, gramians = self._transitions(lengths)
-            return flows * (np.abs(flows) > _FADED), _upper_root(gramians)
-        # Under one order, the kicks are the Legendre coefficients of F⁽ᵐ⁾, the highest first.
+            transitions, gramians = self._discretise(lengths)
+            return transitions * (np.abs(transitions) > _NEGLIGIBLE), _upper_root(gramians)
+        # Under one order, the inputs are the Legendre coefficients of F⁽ᵐ⁾, the highest first.
         j, k = np.indices((m, m)).reshape(2, -1)
         p, degree = m - 1 - j, m - 1 - k
         moments = np.sqrt(2 * degree + 1) * factorial(p) / factorial(p + degree + 1)
         powers, shares = _powers(lengths, m), rgamma(k - j + 1)
-        flows = powers.T @ (shares * (np.arange(m)[:, None] == k - j))
+        transitions = powers.T @ (shares * (np.arange(m)[:, None] == k - j))
         powers *= np.sqrt(lengths)
         gains = powers.T @ (shares * moments * (np.arange(m)[:, None] == p))
-        return flows.reshape(-1, m, m), gains.reshape(-1, m, m)
+        return transitions.reshape(-1, m, m), gains.reshape(-1, m, m)
 
     def evaluate(self, coefficients: Array, x: Array, derivative: int) -> Array:
         m, nodes = self.order, self.nodes
-        kicks, states = coefficients.reshape(-1, 2, m, 1).swapaxes(0, 1)
+        controls, states = coefficients.reshape(-1, 2, m, 1).swapaxes(0, 1)
         before = (np.searchsorted(nodes, x, side="right") - 1).clip(0)
         # The last node belongs to the piece before it, as do its highest derivatives.
         before -= x == nodes[-1]
-        # To the left of all nodes, F is the mirror image of a free motion.
-        way = np.where(x < nodes[0], -1.0, 1.0)
-        flow, gramian = self._transitions(np.abs(x - nodes[before]) / self._unit)
-        state = flow @ (states[before] * (way[:, None] ** np.arange(m))[..., None])
+        # To the left of all nodes, F is the mirror image of the response to zero input.
+        sign = np.where(x < nodes[0], -1.0, 1.0)
+        transition, gramian = self._discretise(np.abs(x - nodes[before]) / self._unit)
+        state = transition @ (states[before] * (sign[:, None] ** np.arange(m))[..., None])
 
         costate = np.zeros_like(state)
         inner = (x >= nodes[0]) & (x <= nodes[-1])
         after = before[inner] + 1
         # Reversed, the transposed gain is upper triangular, which needs no pivoting.
-        pull = np.linalg.solve(self.gains[after].mT[:, ::-1, ::-1], kicks[after, ::-1])[:, ::-1]
-        costate[inner] = self._transitions((nodes[after] - x[inner]) / self._unit)[0].mT @ pull
+        end_costate = np.linalg.solve(self.gains[after].mT[:, ::-1, ::-1], controls[after, ::-1])[
+            :, ::-1
+        ]
+        costate[inner] = (
+            self._discretise((nodes[after] - x[inner]) / self._unit)[0].mT @ end_costate
+        )
         system = np.block([[self._A, np.diag(np.eye(m)[-1])], [0 * self._A, -self._A.T]])
         both = np.hstack([state + gramian @ costate, costate])[..., 0]
         along = np.linalg.matrix_power(system, derivative)[0]
-        return np.asarray(both @ along * (way / self._unit) ** derivative)
+        return np.asarray(both @ along * (sign / self._unit) ** derivative)
 
-    def _step_rows(self) -> Sparse:
+    def _state_equations(self) -> Sparse:
         count, m = len(self.nodes), self.order
-        # A step reads the state before, its kicks and its own state.
+        # Each equation involves the previous state, the node's inputs and its own state.
         j, k = np.indices((m, 3 * m))
         used = (k == 2 * m + j) | ((k < 2 * m) & (k % m >= j)) | ((k < m) & (self.free < m))
         j, k = j[used], k[used]
         entries = np.full((count, len(j)), -1.0)
         for place in np.flatnonzero(k < 2 * m):
-            entries[:, place] = (self.flows, self.gains)[k[place] // m][:, j[place], k[place] % m]
+            entries[:, place] = (self.transitions, self.gains)[k[place] // m][
+                :, j[place], k[place] % m
+            ]
         index = np.int32 if entries.size < 2**31 else np.int64
         columns = np.add.outer(2 * m * np.arange(count, dtype=index), (k - m).astype(index))
         columns[0] = columns[0].clip(0)
@@ -118,10 +126,10 @@ class Line(Space):
         rows.eliminate_zeros()
         return rows
 
-    def _transitions(self, lengths: Array) -> tuple[Array, Array]:
+    def _discretise(self, lengths: Array) -> tuple[Array, Array]:
         """exp(Ah) and ∫₀ʰ exp(Aτ)bbᵀexp(Aᵀτ)dτ for each length h.
 
-        A series on a short step keeps even the tiniest entries accurate; doubling does the rest.
+        A series on a short step keeps even the tiniest entries accurate; squaring does the rest.
         """
         count = 2 * self.order + (_TAYLOR_TERMS if self._rate else 0)
         doublings = np.ceil(np.log2(np.maximum(2 * self._rate * lengths, 1))).astype(int)
@@ -131,13 +139,13 @@ class Line(Space):
         )
         moves = terms[..., -1]
         squares = np.array([moves[: j + 1].T @ moves[j::-1] / (j + 1) for j in range(count)])
-        flows = np.tensordot(powers[:-1], terms, (0, 0))
+        transitions = np.tensordot(powers[:-1], terms, (0, 0))
         gramians = np.tensordot(powers[1:], squares, (0, 0))
         for done in range(doublings.max(initial=0)):
             more = doublings > done
-            gramians[more] += flows[more] @ gramians[more] @ flows[more].mT
-            flows[more] = flows[more] @ flows[more]
-        return flows, gramians
+            gramians[more] += transitions[more] @ gramians[more] @ transitions[more].mT
+            transitions[more] = transitions[more] @ transitions[more]
+        return transitions, gramians
 
 
 def _powers(values: Array, count: int) -> Array:

@@ -2,6 +2,8 @@
 
 The kernel matrix is never inverted. Its eigenvectors, each times the root of its eigenvalue, are
 features in which ‖DF‖² is a plain sum of squares.
+
+These are thin-plate splines (Duchon, 1977) and regularisation networks (Poggio and Girosi, 1990).
 """
 
 import itertools
@@ -19,7 +21,12 @@ from cvxreg.formulation.spaces.base import Space
 from cvxreg.support.arrays import EPS, Array
 from cvxreg.support.tables import byte_size
 
+# The eigendecomposition takes N³ time and N² memory.
 MOST_NODES = 5000
+# Points evaluated at once, which bounds the memory for their distances.
+_BATCH = 500
+# Beyond this, a Matérn kernel is all but Gaussian.
+_MAX_NU = 20
 # Dense N × N matrices that are alive at the peak of a solve.
 _MATRICES = 8
 
@@ -34,7 +41,7 @@ class Radial(Space):
         kernel = profile(cdist(self._points, self._points), 0)
         polynomials = self._polynomials(self._points)
         if free_degree < 0:
-            free, (sizes, vectors) = polynomials, linalg.eigh(kernel)
+            free, (eigenvalues, vectors) = polynomials, linalg.eigh(kernel)
         else:
             if np.linalg.matrix_rank(polynomials) < polynomials.shape[1]:
                 raise InputError(
@@ -42,28 +49,30 @@ class Radial(Space):
                     f"{free_degree}; they may lie on a line. Add locations, or drop a coordinate."
                 )
             free, rest = np.hsplit(linalg.qr(polynomials)[0], [polynomials.shape[1]])
-            sizes, vectors = np.linalg.eigh(rest.T @ kernel @ rest)
+            eigenvalues, vectors = np.linalg.eigh(rest.T @ kernel @ rest)
             vectors = rest @ vectors
-        kept = sizes > 4 * EPS * sizes.max(initial=0)
-        vectors, roots = vectors[:, kept], np.sqrt(sizes[kept])
+        kept = eigenvalues > 4 * EPS * eigenvalues.max(initial=0)
+        vectors, roots = vectors[:, kept], np.sqrt(eigenvalues[kept])
         self.values = np.hstack([free, vectors * roots])
         self.weights = np.repeat([0.0, 1.0], [free.shape[1], len(roots)])
-        self._sizes = np.append(np.full(free.shape[1], np.inf), sizes[kept])
+        self._eigenvalues = np.append(np.full(free.shape[1], np.inf), eigenvalues[kept])
 
     def evaluate(self, coefficients: Array, x: Array, derivative: int) -> Array:
         points = x.reshape(len(x), -1)
-        strengths = self.values @ (coefficients / self._sizes)
+        kernel_weights = self.values @ (coefficients / self._eigenvalues)
 
-        def waves(at: Array) -> Array:
+        def kernel_sum(at: Array) -> Array:
             signs = np.sign(at - self._points.T) ** derivative if derivative % 2 else 1
             return np.asarray(
-                signs * self._profile(cdist(at, self._points), derivative) @ strengths
+                signs * self._profile(cdist(at, self._points), derivative) @ kernel_weights
             )
 
-        result = np.concatenate([waves(part) for part in np.array_split(points, len(x) // 500 + 1)])
+        result = np.concatenate(
+            [kernel_sum(part) for part in np.array_split(points, len(x) // _BATCH + 1)]
+        )
         if self._free_degree < 0:
             return result
-        rest = self.values @ coefficients - waves(self._points)
+        rest = self.values @ coefficients - kernel_sum(self._points)
         trend = np.linalg.lstsq(self._polynomials(self._points), rest)[0]
         return np.asarray(result + self._polynomials(points) @ trend)
 
@@ -116,7 +125,7 @@ def network(nodes: Array, kernel: str, scale: float | None, nu: float) -> Radial
     scale = inputs.number("scale", scale, positive=True)
     if kernel == "gaussian":
         return Radial(nodes, partial(_gaussian, scale))
-    if inputs.number("nu", nu) % 1 != 0.5 or nu > 20:
+    if inputs.number("nu", nu) % 1 != 0.5 or nu > _MAX_NU:
         raise InputError(f"nu is {nu:g}. Pass one of 0.5, 1.5, 2.5, … up to 19.5.")
     return Radial(nodes, partial(_matern, int(nu), math.sqrt(2 * nu) / scale))
 

@@ -14,6 +14,9 @@ from cvxreg.solvers.structure import is_free_spline
 
 __all__ = ["Smoother", "smoother"]
 
+# Up to this size, a dense SVD is affordable even for sparse data.
+_MAX_SVD_SIDE = 2500
+
 
 def smoother(problem: Problem) -> Smoother | None:
     """The fastest smoother for the problem, or None if its fit is not linear in y."""
@@ -25,7 +28,7 @@ def smoother(problem: Problem) -> Smoother | None:
     ladder = engine.ladder(1.0)
     if ladder == [Banded] and not problem.loss.intercept:
         return BandedSmoother(engine)
-    is_small = min(problem.loss.rows, problem.width) <= 2500
+    is_small = min(problem.loss.rows, problem.width) <= _MAX_SVD_SIDE
     if Spectral in ladder or (Banded in ladder and is_small):
         return SpectralSmoother(engine)
     return SolvingSmoother(engine)

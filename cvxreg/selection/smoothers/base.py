@@ -10,6 +10,9 @@ from cvxreg.solvers.levels import Engine
 from cvxreg.support import work
 from cvxreg.support.arrays import Array
 
+# Below this, 1 − leverage is rounding.
+_MIN_COMPLEMENT = 1e-14
+
 
 class Fits(NamedTuple):
     """One entry for each lam. `held_out` is the leave-one-out sum of squares, if asked for."""
@@ -57,6 +60,6 @@ class Smoother(ABC):
         return np.asarray(lams[dofs <= max(self.problem.observations / 2, dofs[0])])
 
 
-def held_out_loss(residuals: Array, complements: Array, least: float = 1e-14) -> Array:
+def held_out_loss(residuals: Array, complements: Array, least: float = _MIN_COMPLEMENT) -> Array:
     """Σ (residual/(1 − leverage))². A row that alone fixes a coefficient cannot be predicted."""
     return np.asarray(((residuals / np.maximum(complements, least)) ** 2).sum(axis=-1))

@@ -13,11 +13,18 @@ from cvxreg.support import work
 from cvxreg.support.arrays import Array
 from cvxreg.support.progress import with_progress
 
-_STEP = math.sqrt(10)
+# Without a trace to guide it, the grid is fixed: nine decades around the typical lam.
+_RELATIVE_GRID = np.logspace(4, -5, 19)
+# Each level costs a factorisation, so take two a decade, with a cap on each direction.
+_STEP, _MAX_LEVELS = math.sqrt(10), 80
+# The start rises in long strides until the fit is clearly smoothed: dof < share·width + margin.
+_STRIDE, _MAX_STRIDES, _DOF_SHARE, _DOF_MARGIN = 100, 40, 0.3, 10
+# The grid ends where a step changes dof by less than this times √dof.
+_MIN_CHANGE = 0.01
 
 
 class SolvingSmoother(Smoother):
-    """Large sparse problems, whose trace is out of reach."""
+    """Large sparse problems, whose trace costs too much to compute."""
 
     has_trace = False
 
@@ -25,7 +32,7 @@ class SolvingSmoother(Smoother):
         super().__init__(engine.problem, engine)
 
     def grid(self) -> Array:
-        return typical_lam(self.problem) * np.logspace(4, -5, 19)
+        return typical_lam(self.problem) * _RELATIVE_GRID
 
     def _fit(self, lams: Array, held_out: bool) -> Fits:
         levels = with_progress(lams.tolist(), len(lams), "levels")
@@ -53,10 +60,10 @@ class BandedSmoother(SolvingSmoother):
     def grid(self) -> Array:
         # Rows of D that dwarf the rest make the typical lam far too small to start from.
         start = typical_lam(self.problem)
-        for _ in range(40):
-            if self._dof(start) < 0.3 * self.problem.width + 10:
+        for _ in range(_MAX_STRIDES):
+            if self._dof(start) < _DOF_SHARE * self.problem.width + _DOF_MARGIN:
                 break
-            start *= 100
+            start *= _STRIDE
         return np.array([*self._walk(start, _STEP)[::-1], start, *self._walk(start, 1 / _STEP)])
 
     def coefficients(self, lams: Array) -> tuple[Array, Array]:
@@ -65,7 +72,7 @@ class BandedSmoother(SolvingSmoother):
 
     def _walk(self, lam: float, factor: float) -> list[float]:
         levels, largest = [], 0.0
-        for _ in range(80):
+        for _ in range(_MAX_LEVELS):
             before, after = self._dof(lam), self._dof(lam * factor)
             # Interpolation leaves nothing to judge a fit by.
             if factor < 1 and after > self.problem.observations - 1:
@@ -75,7 +82,7 @@ class BandedSmoother(SolvingSmoother):
             change = (before - after) * math.copysign(1, factor - 1)
             change /= math.sqrt(max(min(before, after), 1))
             largest = max(largest, change)
-            if change < min(0.01, 0.5 * largest):
+            if change < min(_MIN_CHANGE, 0.5 * largest):
                 break
         return levels
 

@@ -1,4 +1,4 @@
-"""The smoother of a dense problem, from one singular value decomposition."""
+"""The smoother of a dense problem, from the filter factors of one SVD (Hansen, 1998)."""
 
 import math
 from functools import cached_property
@@ -13,7 +13,12 @@ from cvxreg.support.arrays import EPS, Array, norm
 
 # Below this share of the typical lam, the coefficients grow until rounding in them spoils the fit.
 _LEAST_SHARE = 1e-13
-_LEVELS_PER_DECADE = 8
+# Levels are cheap here, so the grid is fine.
+_LEVELS_PER_DECADE, _MAX_LEVELS = 8, 150
+# With lam this far above or below a squared singular value, its filter factor is all but 0 or 1.
+_ABOVE, _BELOW = 1e3, 1e-3
+# Rounding is estimated, with a margin, from the norms of the modes above this share of the largest.
+_STRONG_SHARE, _NOISE_MARGIN = 1e-3, 100
 
 
 class SpectralSmoother(Smoother):
@@ -27,25 +32,32 @@ class SpectralSmoother(Smoother):
         if self.problem.penalty.offset is not None:
             centre = system.whitening.centre(engine.penalty_target)
             target = target - system.design.dot(centre)
-        self._smoothest, self.amounts, left = centre, np.zeros(len(modes)), target
+        self._smoothest, self.coordinates, remainder = centre, np.zeros(len(modes)), target
         for _ in range(2):  # the modes are not orthogonal enough for a target far from its fit
-            step = free @ left
-            self._smoothest, left = self._smoothest + step @ directions, left - step @ free
-            step = modes @ left
-            self.amounts, left = self.amounts + step, left - step @ modes
-        # What is left when lam = 0. Larger levels add to it, so nothing cancels near interpolation.
-        self.floor, self.modes = left[: loss.rows], modes[:, : loss.rows]
+            step = free @ remainder
+            self._smoothest, remainder = (
+                self._smoothest + step @ directions,
+                remainder - step @ free,
+            )
+            step = modes @ remainder
+            self.coordinates, remainder = self.coordinates + step, remainder - step @ modes
+        # The residual at lam = 0. Larger levels add to it, so nothing cancels near interpolation.
+        self.least_residual, self.modes = remainder[: loss.rows], modes[:, : loss.rows]
         self.shares = np.einsum("ij,ij->i", self.modes, self.modes)
         fixed = (free[:, : loss.rows] ** 2).sum(axis=0)
         fixed += loss.intercept * loss.function.weights / loss.total_weight
         # One minus each row's leverage when lam = 0. Where it is rounding, the row is interpolated.
-        self.slack = np.maximum(1 - fixed - np.einsum("ij,ij->j", self.modes, self.modes), 0)
-        is_strong = self.squares > 1e-3 * self.squares.max(initial=0)
-        noise = 100 * np.abs(np.vecdot(modes, modes) - 1).max(initial=EPS, where=is_strong)
-        interpolated = (self.slack < noise) & (np.abs(self.floor) <= noise * norm(target))
-        self.slack[interpolated] = self.floor[interpolated] = 0
+        self.complements = np.maximum(1 - fixed - np.einsum("ij,ij->j", self.modes, self.modes), 0)
+        is_strong = self.squares > _STRONG_SHARE * self.squares.max(initial=0)
+        noise = _NOISE_MARGIN * np.abs(np.vecdot(modes, modes) - 1).max(
+            initial=EPS, where=is_strong
+        )
+        interpolated = (self.complements < noise) & (
+            np.abs(self.least_residual) <= noise * norm(target)
+        )
+        self.complements[interpolated] = self.least_residual[interpolated] = 0
         self.least = min(
-            _LEAST_SHARE * typical_lam(self.problem), 1e-3 * self.squares.max(initial=0)
+            _LEAST_SHARE * typical_lam(self.problem), _BELOW * self.squares.max(initial=0)
         )
 
     @cached_property
@@ -53,21 +65,28 @@ class SpectralSmoother(Smoother):
         return np.asarray(self.modes**2)
 
     def coefficients(self, lams: Array) -> tuple[Array, Array]:
-        loss, kept = self.problem.loss, self.squares / (self.squares + lams[:, None])
-        ws = self._smoothest + self._along(kept * self.amounts)
+        loss, filters = self.problem.loss, self.squares / (self.squares + lams[:, None])
+        ws = self._smoothest + self._along(filters * self.coordinates)
         return ws, loss.intercept * (loss.target_mean - ws @ loss.column_means)
 
     def _fit(self, lams: Array, held_out: bool) -> Fits:
-        lost = lams[:, None] / (self.squares + lams[:, None])
-        residuals, errors = self.floor + (lost * self.amounts) @ self.modes, lams * np.nan
+        shrinkage = lams[:, None] / (self.squares + lams[:, None])
+        residuals, errors = (
+            self.least_residual + (shrinkage * self.coordinates) @ self.modes,
+            lams * np.nan,
+        )
         if held_out:
-            errors = held_out_loss(residuals, self.slack + lost @ self._mode_squares)
+            errors = held_out_loss(residuals, self.complements + shrinkage @ self._mode_squares)
         losses = np.einsum("ij,ij->i", residuals, residuals)
-        penalties = ((1 - lost) * self.amounts) ** 2 @ (1 / self.squares)
-        return Fits(losses, penalties, (1 - self.slack).sum() - lost @ self.shares, errors)
+        penalties = ((1 - shrinkage) * self.coordinates) ** 2 @ (1 / self.squares)
+        return Fits(
+            losses, penalties, (1 - self.complements).sum() - shrinkage @ self.shares, errors
+        )
 
     def grid(self) -> Array:
         if not self.squares.size:
             return np.ones(1)
-        high, low = 1e3 * self.squares.max(), max(1e-3 * self.squares.min(), self.least)
-        return np.geomspace(high, low, min(round(_LEVELS_PER_DECADE * math.log10(high / low)), 150))
+        high, low = _ABOVE * self.squares.max(), max(_BELOW * self.squares.min(), self.least)
+        return np.geomspace(
+            high, low, min(round(_LEVELS_PER_DECADE * math.log10(high / low)), _MAX_LEVELS)
+        )

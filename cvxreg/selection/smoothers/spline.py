@@ -1,7 +1,7 @@
 """The smoother of a spline on a line, from sweeps that carry many levels at once.
 
 In log lam, the least objective has the slope lam·penalty, and log det(Hessian/lam) has the slope
-−dof. So two close levels give a whole fit, and no sweep has to be unwound.
+−dof. So two close levels give a whole fit, and no smoothing pass is needed.
 """
 
 import math
@@ -16,8 +16,17 @@ from cvxreg.support.arrays import Array
 from cvxreg.support.progress import with_progress
 
 # Half the distance within a pair of levels. Its square and rounding over it are both near 1e-9.
-_NUDGE = 3e-5
+_HALF_SPACING = 3e-5
+# A smaller share of the cost is below the accuracy of that central difference.
+_MIN_SHARE = 1e-9
+# A spline's dof changes slowly with lam, so a coarse grid does.
 _LEVELS_PER_DECADE = 1.4
+# The grid runs past the lams for the widest and the narrowest features, to where the fit settles.
+_ABOVE, _BELOW = 30, 3e-3
+# The count of levels is a multiple of this, so that their pairs fill vector registers.
+_BATCH = 4
+# The filter gives 1 − leverage without cancellation, so only division by 0 needs a guard.
+_MIN_COMPLEMENT = 1e-100
 
 
 class SplineSmoother(Smoother):
@@ -30,42 +39,44 @@ class SplineSmoother(Smoother):
     def grid(self) -> Array:
         engine, nodes = self.engine, self.engine.line.nodes
         gaps = np.diff(nodes)
-        # A few narrow gaps hold too few degrees of freedom to wait for.
+        # A few narrow gaps hold too few degrees of freedom to extend the grid for.
         narrow = float(np.partition(gaps, rank := int(math.sqrt(len(gaps)) - 1))[rank])
-        high = 30 * engine.lam_for(float(nodes[-1] - nodes[0]))
-        low = 3e-3 * engine.lam_for(narrow)
-        # Four pairs fill a vector register.
-        count = 4 * math.ceil(_LEVELS_PER_DECADE * math.log10(high / low) / 4)
+        high = _ABOVE * engine.lam_for(float(nodes[-1] - nodes[0]))
+        low = _BELOW * engine.lam_for(narrow)
+        count = _BATCH * math.ceil(_LEVELS_PER_DECADE * math.log10(high / low) / _BATCH)
         lams = np.geomspace(high, low, count)
         # Interpolation leaves nothing to judge a fit by.
         dofs = self.fits(lams).dof
         return np.asarray(lams[dofs <= max(self.problem.observations - 1, dofs[0])])
 
     def coefficients(self, lams: Array) -> tuple[Array, Array]:
-        chain = self.engine.chain
-        ws = [advance(chain, self.engine.swept(chain, lam)).ravel() for lam in lams.tolist()]
+        system = self.engine.system
+        ws = [advance(system, self.engine.factorise(system, lam)).ravel() for lam in lams.tolist()]
         return np.array(ws), np.zeros(len(lams))
 
     def _fit(self, lams: Array, held_out: bool) -> Fits:
-        pairs = np.outer(lams * self.engine.line.cost, [1 - _NUDGE, 1 + _NUDGE]).ravel()
+        pairs = np.outer(
+            lams * self.engine.line.cost, [1 - _HALF_SPACING, 1 + _HALF_SPACING]
+        ).ravel()
         starts = range(0, len(pairs), LANES)
-        swept = [sweep(self.engine.chain, pairs[i : i + LANES], None) for i in starts]
-        costs, products, powers = np.hstack(swept).reshape(3, -1, 2)
-        cost, slope = costs.mean(axis=1), np.diff(costs)[:, 0] / (2 * _NUDGE)
+        sweeps = [sweep(self.engine.system, pairs[i : i + LANES], None) for i in starts]
+        costs, products, powers = np.hstack(sweeps).reshape(3, -1, 2)
+        cost, slope = costs.mean(axis=1), np.diff(costs)[:, 0] / (2 * _HALF_SPACING)
         growth = np.log(products[:, 1] / products[:, 0]) + math.log(HUGE) * np.diff(powers)[:, 0]
-        # Smaller shares of the cost are rounding.
-        losses, penalties = np.maximum([cost - slope, slope], 1e-9 * cost)
+        losses, penalties = np.maximum([cost - slope, slope], _MIN_SHARE * cost)
         errors = lams * np.nan
         if held_out:
             errors[:] = [self._held_out(lam) for lam in with_progress(lams, len(lams), "levels")]
-        return Fits(self._scatter + losses, penalties / lams, -growth / (2 * _NUDGE), errors)
+        return Fits(self._scatter + losses, penalties / lams, -growth / (2 * _HALF_SPACING), errors)
 
     def _held_out(self, lam: float) -> float:
         engine = self.engine
-        spread = np.zeros((engine.line.order + 1,) * 2)
-        residuals, _, complements = unwind(engine.chain, engine.swept(engine.chain, lam), spread)
-        misses = engine.weighted_misses(residuals) * np.sqrt(
+        covariance = np.zeros((engine.line.order + 1,) * 2)
+        residuals, _, complements = unwind(
+            engine.system, engine.factorise(engine.system, lam), covariance
+        )
+        row_residuals = engine.weighted_residuals(residuals) * np.sqrt(
             self.problem.loss.function.inverse_weights
         )
-        of_rows = 1 - engine.shares + engine.shares * complements[engine.members]
-        return float(held_out_loss(misses, of_rows, least=1e-100))
+        of_rows = 1 - engine.shares + engine.shares * complements[engine.node_of]
+        return float(held_out_loss(row_residuals, of_rows, least=_MIN_COMPLEMENT))

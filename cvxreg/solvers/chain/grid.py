@@ -1,4 +1,4 @@
-"""Round a piecewise polynomial so that its pinned differences are exactly 0.
+"""Round a piecewise polynomial so that the differences in its active set are exactly 0.
 
 A correctly rounded w has differences of rounding size, and a large lam makes their cost exceed
 any tolerance. On a binary grid, sums with whole coefficients are exact. Moving w onto one stays
@@ -13,7 +13,7 @@ from cvxreg.linalg.banded import Triangle
 from cvxreg.support.arrays import Array
 
 
-def exactly_pinned(starts: Array, windows: Array, jumps: Array, w: Array) -> Array:
+def round_to_grid(starts: Array, windows: Array, jumps: Array, w: Array) -> Array:
     """A neighbour of w whose rows give `jumps`; w itself unless the rows are like differences."""
     leads = windows[:, 0]
     if (np.abs(leads) != 1).any() or (windows != windows.round()).any() or not w.any():

@@ -1,6 +1,7 @@
 """The inner solver for large supports in sparse data, where a Gram matrix would be too big.
 
-Coordinate descent finds the support, and conjugate gradients converge on it.
+Coordinate descent (Friedman, Hastie and Tibshirani, 2010) finds the support, and conjugate
+gradients (Hestenes and Stiefel, 1952) converge on it.
 """
 
 import numpy as np
@@ -12,9 +13,13 @@ from cvxreg.support import work
 from cvxreg.support.arrays import EPS, Array, norm, reciprocal
 from cvxreg.support.jit import kernel
 
-_ROUNDS = 400
-_SWEEPS = 4
-_CONJUGATE_STEPS = 60
+# A cap against stalling, and the few sweeps that update the support between Newton steps.
+_ROUNDS, _SWEEPS = 400, 4
+# Conjugate gradients get many steps within the face. Once outside it, the move will be clipped,
+# so they stop after fewer, or when the squared residual has fallen by this factor.
+_STEPS_INSIDE, _STEPS_OUTSIDE, _REDUCTION_OUTSIDE = 600, 60, 1e-2
+# A move that still ascends after this many halvings is left to coordinate descent.
+_BACKTRACKS = 10
 
 
 class Descent:
@@ -64,7 +69,7 @@ class Descent:
         )  # fmt: skip
         # Clipping at the kinks can undo the descent; a shorter move clips less.
         clipped = np.zeros(len(w))
-        for _ in range(10):
+        for _ in range(_BACKTRACKS):
             clipped[face] = np.clip(move, low, high)
             change = self.columns.dot(clipped)
             if change @ (0.5 * change - residual) + slopes @ clipped[face] <= 0:
@@ -92,15 +97,15 @@ def _sweep(
     step: Array,
     residual: Array,
 ) -> None:
-    """Minimise over each chosen variable in turn. The centring is settled once, at the end."""
-    owed = 0.0
+    """Minimise over each chosen variable in turn. The centring is applied once, at the end."""
+    deferred_shift = 0.0
     for j in chosen:
-        slope = owed * shifts[j]
+        slope = deferred_shift * shifts[j]
         for p in range(indptr[j], indptr[j + 1]):
             slope += data[p] * residual[indices[p]]
-        aim, pull = slope * inverse_squares[j], half_cost[j] * inverse_squares[j]
+        smooth_step, threshold = slope * inverse_squares[j], half_cost[j] * inverse_squares[j]
         to_kink = profile[KINK, j] - w[j]
-        change = min(max(to_kink, aim - pull), aim + pull)
+        change = min(max(to_kink, smooth_step - threshold), smooth_step + threshold)
         new = profile[KINK, j] if change == to_kink else w[j] + change
         if not profile[LOWER, j] <= new <= profile[UPPER, j]:
             new = min(max(new, profile[LOWER, j]), profile[UPPER, j])
@@ -110,9 +115,9 @@ def _sweep(
                 residual[indices[p]] -= change * data[p]
             w[j] = new
             step[j] += change
-            owed += change * shifts[j]
+            deferred_shift += change * shifts[j]
     for i in range(len(residual)):
-        residual[i] += owed * direction[i]
+        residual[i] += deferred_shift * direction[i]
 
 
 @kernel
@@ -132,27 +137,31 @@ def _conjugate_gradients(
 ) -> Array:
     """The Newton move on a face. Once the move leaves the face, precision is wasted: it stops."""
     size, image = len(face), np.empty(len(residual))
-    move, search, miss = np.zeros(size), np.zeros(size), np.empty(size)
+    move, search, negative_gradient = np.zeros(size), np.zeros(size), np.empty(size)
     for i in range(size):
-        miss[i] = -slopes[i]
+        negative_gradient[i] = -slopes[i]
         for p in range(indptr[face[i]], indptr[face[i] + 1]):
-            miss[i] += data[p] * residual[indices[p]]
+            negative_gradient[i] += data[p] * residual[indices[p]]
     previous, first = np.inf, 0.0
-    for iteration in range(10 * _CONJUGATE_STEPS):
-        energy, unsettled, outside = 0.0, False, False
+    for iteration in range(_STEPS_INSIDE):
+        rho, unconverged, outside = 0.0, False, False
         for i in range(size):
-            energy += miss[i] ** 2 * inverse_squares[face[i]]
-            unsettled |= abs(miss[i]) > 0.5 * slack[i]
+            rho += negative_gradient[i] ** 2 * inverse_squares[face[i]]
+            unconverged |= abs(negative_gradient[i]) > 0.5 * slack[i]
             outside |= (move[i] < low[i]) | (move[i] > high[i])
-        first = max(first, energy)
-        if not unsettled or (outside and (energy < 1e-2 * first or iteration > _CONJUGATE_STEPS)):
+        first = max(first, rho)
+        if not unconverged or (
+            outside and (rho < _REDUCTION_OUTSIDE * first or iteration > _STEPS_OUTSIDE)
+        ):
             break
         for row in range(len(image)):
             image[row] = 0.0
         shift = 0.0
         for i in range(size):
             j = face[i]
-            entry = search[i] = miss[i] * inverse_squares[j] + energy / previous * search[i]
+            entry = search[i] = (
+                negative_gradient[i] * inverse_squares[j] + rho / previous * search[i]
+            )
             shift += entry * shifts[j]
             for p in range(indptr[j], indptr[j + 1]):
                 image[indices[p]] += entry * data[p]
@@ -162,11 +171,11 @@ def _conjugate_gradients(
             curvature += image[row] ** 2
         if not curvature > 0:
             break
-        length, previous = energy / curvature, energy
+        length, previous = rho / curvature, rho
         for i in range(size):
             product = 0.0
             for p in range(indptr[face[i]], indptr[face[i] + 1]):
                 product += data[p] * image[indices[p]]
-            miss[i] -= length * product
+            negative_gradient[i] -= length * product
             move[i] += length * search[i]
     return move

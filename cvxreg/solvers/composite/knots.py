@@ -1,7 +1,7 @@
-"""The levels at which a LASSO's support changes.
+"""The levels at which a LASSO's support changes: the homotopy of Osborne et al. (2000).
 
-Between knots the solution is linear in lam. From the solution at any lam, the pivots of that
-piece give both of its ends, so ties and duplicated columns need no rule of their own.
+Between knots the solution is linear in lam. Here each piece is solved afresh, and a ratio test
+gives both of its ends, so simultaneous events and duplicated columns need no rule of their own.
 """
 
 from collections.abc import Callable
@@ -18,6 +18,12 @@ from cvxreg.support.arrays import Array, dense, reciprocal
 
 # Knots closer than this, in ratio, count as one.
 _RESOLUTION = 1e-9
+# How far below a knot to solve, in ratio: clear of rounding, yet rarely past the next knot.
+_PROBE = 1e-4
+# Knots below this share of lam_max are rounding, and count as 0.
+_LEAST_KNOT = 1e-11
+# Reciprocal condition numbers: the least for Cholesky, and the pseudo-inverse's cut-off.
+_CHOLESKY_RCOND, _RANK_RCOND = 1e-12, 1e-14
 
 
 def find_knots(problem: Problem) -> list[float]:
@@ -27,14 +33,14 @@ def find_knots(problem: Problem) -> list[float]:
     knots = [engine.lam]
     while knots[-1] > 0:
         # Probe just below the last knot; back up if that has jumped over a short piece.
-        upper, probe = knots[-1], knots[-1] * (1 - 1e-4)
+        upper, probe = knots[-1], knots[-1] * (1 - _PROBE)
         while True:
             engine.settle(probe)
             start, end = _piece(engine)
             if start >= upper * (1 - _RESOLUTION) or probe >= upper * (1 - _RESOLUTION):
                 break
             probe = (start + upper) / 2
-        knots.append(end if end > 1e-11 * knots[0] else 0.0)
+        knots.append(end if end > _LEAST_KNOT * knots[0] else 0.0)
     return knots
 
 
@@ -46,32 +52,32 @@ def _piece(engine: LassoEngine) -> tuple[float, float]:
     free = inside & ((side != 0) | (profile[WEIGHT] + profile[FIXED] == 0))
     index = np.flatnonzero(free)
 
-    # Rates of change with lam, of the coefficients and of twice the gradient.
-    w_rate, pull_rate = np.zeros(len(w)), np.zeros(len(w))
+    # Rates of change with lam, of the coefficients and of the correlations 2·Xᵀ·residual.
+    w_rate, correlation_rate = np.zeros(len(w)), np.zeros(len(w))
     if index.size:
         columns = design.take(index)
         units = reciprocal(engine.least_squares.norms[index])
         gram = dense(columns.gram()) * np.outer(units, units)
-        pulls = -0.5 * (side * profile[WEIGHT])[index]
+        rhs = -0.5 * (side * profile[WEIGHT])[index]
         invert = _inverter(gram)
         for _ in range(2):
-            miss = pulls - columns.tdot(columns.dot(w_rate[index]))
-            w_rate[index] += units * invert(units * miss)
-        pull_rate = -2 * design.tdot(columns.dot(w_rate[index]))
+            residual = rhs - columns.tdot(columns.dot(w_rate[index]))
+            w_rate[index] += units * invert(units * residual)
+        correlation_rate = -2 * design.tdot(columns.dot(w_rate[index]))
 
     # Each pair is a margin that must stay non-negative, and its rate.
-    pull, cost = 2 * engine.gradient, profile[FIXED] + lam * profile[WEIGHT]
+    correlation, cost = 2 * engine.gradient, profile[FIXED] + lam * profile[WEIGHT]
     margins: list[tuple[Array, Array, Array]] = [
         (free & (cost > 0), np.abs(w - profile[KINK]), side * w_rate),
         (free, w - profile[LOWER], w_rate),
         (free, profile[UPPER] - w, -w_rate),
     ]
-    for way, can_move in ((1, w < profile[UPPER]), (-1, w > profile[LOWER])):
-        outward = np.where(way * side >= 0, 1, -1)
-        rate = outward * profile[WEIGHT] - way * pull_rate
+    for sign, can_move in ((1, w < profile[UPPER]), (-1, w > profile[LOWER])):
+        outward = np.where(sign * side >= 0, 1, -1)
+        rate = outward * profile[WEIGHT] - sign * correlation_rate
         # A column that stays tied with the support, as a duplicate does, never crosses.
-        moving = np.abs(rate) > _RESOLUTION * (profile[WEIGHT] + np.abs(pull_rate))
-        margins.append((~free & can_move & moving, outward * cost - way * pull, rate))
+        moving = np.abs(rate) > _RESOLUTION * (profile[WEIGHT] + np.abs(correlation_rate))
+        margins.append((~free & can_move & moving, outward * cost - sign * correlation, rate))
     margin = np.concatenate([np.maximum(value[mask], 0) for mask, value, _ in margins])
     rate = np.concatenate([value[mask] for mask, _, value in margins])
     rise = (margin[rate < 0] / -rate[rate < 0]).min(initial=np.inf)
@@ -80,6 +86,6 @@ def _piece(engine: LassoEngine) -> tuple[float, float]:
 
 def _inverter(gram: Array) -> Callable[[Array], Array]:
     try:
-        return partial(linalg.cho_solve, (cholesky(gram, least_rcond=1e-12), False))
+        return partial(linalg.cho_solve, (cholesky(gram, least_rcond=_CHOLESKY_RCOND), False))
     except np.linalg.LinAlgError:  # dependent columns share their rate
-        return np.linalg.pinv(gram, 1e-14, hermitian=True).dot
+        return np.linalg.pinv(gram, _RANK_RCOND, hermitian=True).dot

@@ -1,8 +1,9 @@
 """From a rough primal-dual pair to one that is optimal to rounding.
 
 A pair is optimal when the adjoints of the duals sum to zero and each dual u is a fixed point of
-u ↦ dual_prox(u + σ·image, σ). Newton's method on these equations converges at once on the right
-face. From a poor start, steps of the proximal method of multipliers lead to that face.
+u ↦ dual_prox(u + σ·image, σ). Semismooth Newton (Qi and Sun, 1993) solves these equations fast
+once the active set is right. From a poor start, steps of the proximal method of multipliers
+(Rockafellar, 1976) find that set.
 """
 
 import math
@@ -20,10 +21,21 @@ from cvxreg.support.arrays import EPS, Array, Sparse, norm
 # For each stage: the weight σ of the multiplier step, and the damping of the Newton steps after it.
 _STAGES = [(0.0, 1e-9), (1e2, 1e-9), (1e3, 1e-10), (1e4, 1e-11), (1e5, 1e-12), (1e6, 1e-13)]
 _STAGES += [(1e7, 1e-15), (1e8, 1e-10), (1e9, 1e-20), (1e10, 1e-12)]
+# Newton's method converges in a few steps or not at all. A stall fails to halve the error.
+_NEWTON_STEPS, _MAX_STALLS = 20, 3
+# Relative errors: at the first only rounding is left; the second is worth trying to certify.
+_CONVERGED, _ACCEPTABLE = 1e-14, 1e-10
+# A multiplier step only has to find the active set, so it is inexact. The weight of its proximal
+# term and its gradient tolerance are divided by σ, so that later stages are more exact.
+_INNER_STEPS, _PROXIMAL_WEIGHT, _INNER_TOL = 60, 0.1, 1e-3
+# Under a large σ, step lengths can be tiny, so their tolerance is in effect relative.
+_LENGTH_ATOL, _LENGTH_RTOL = 1e-18, 1e-6
+# A bound's multiplier may have any size: bracket it in long strides, within safe limits.
+_STRIDE, _MIN_WEIGHT, _MAX_WEIGHT = 100, 1e-60, 1e60
 
 
 def polish(scaled: Scaled, start: Candidate, stages: int | None = None) -> Iterator[Candidate]:
-    """Ever more laboured attempts at the optimum; the caller stops at the first that it accepts."""
+    """Candidates from stages of growing σ; the caller stops at the first that it accepts."""
     z, duals = scaled.reduce(start)
     for sigma, damping in _STAGES[:stages]:
         try:
@@ -45,7 +57,7 @@ class _Prox:
         self.weights = [1.0] * len(points)
         self.multiplier = 0.0
         if scaled.bounded is not None:
-            self.multiplier = self.weights[scaled.bounded] = self._meet_bound(scaled.bounded)
+            self.multiplier = self.weights[scaled.bounded] = self._bound_multiplier(scaled.bounded)
         self.duals = [self._dual(position, weight) for position, weight in enumerate(self.weights)]
 
     @classmethod
@@ -70,7 +82,7 @@ class _Prox:
             else 0 * point
         )
 
-    def _meet_bound(self, position: int) -> float:
+    def _bound_multiplier(self, position: int) -> float:
         """The weight at which the bounded term's prox is the projection onto its bound."""
         function, point = self.scaled.terms[position].function, self.points[position]
 
@@ -81,13 +93,13 @@ class _Prox:
             return 0.0
         high = 1.0
         while excess(high) > 0:
-            high *= 100
-            if high > 1e60:
+            high *= _STRIDE
+            if high > _MAX_WEIGHT:
                 raise np.linalg.LinAlgError
-        while high > 1e-60 and excess(high / 100) <= 0:
-            high /= 100
-        low = high / 100 if high > 1e-60 else 0.0
-        return float(brentq(excess, low, high, xtol=EPS * high / 100, rtol=4 * EPS, disp=False))
+        while high > _MIN_WEIGHT and excess(high / _STRIDE) <= 0:
+            high /= _STRIDE
+        low = high / _STRIDE if high > _MIN_WEIGHT else 0.0
+        return float(brentq(excess, low, high, xtol=EPS * high / _STRIDE, rtol=4 * EPS, disp=False))
 
     def _jacobian_root(self, position: int) -> Sparse:
         term, weight = self.scaled.terms[position], self.weights[position]
@@ -106,18 +118,18 @@ class _Prox:
 
 
 def _direction(
-    prox: _Prox, gradient: Array, damping: float, misses: list[Array] | None = None
+    prox: _Prox, gradient: Array, damping: float, residuals: list[Array] | None = None
 ) -> tuple[Array, list[Array]]:
-    """The Newton step in z and in the duals. Without `misses` (prox − u), the duals stay put."""
+    """The Newton step in z and in the duals. Without `residuals` (prox − u), u is held fixed."""
     roots = prox.jacobian_roots()
     blocks = [root @ term.matrix for root, term in zip(roots, prox.scaled.terms, strict=True)]
     root = sparse.block_diag(roots, format="csr")
-    compliance = sparse.eye_array(root.shape[0], format="csr")
+    dual_block = sparse.eye_array(root.shape[0], format="csr")
     bottom = np.zeros(root.shape[0])
-    if misses is not None:
-        compliance = compliance - root @ root.T + damping / prox.sigma * compliance
-        bottom = -(root @ np.concatenate(misses))
-    solve = factor_saddle(blocks, compliance / prox.sigma, damping)
+    if residuals is not None:
+        dual_block = dual_block - root @ root.T + damping / prox.sigma * dual_block
+        bottom = -(root @ np.concatenate(residuals))
+    solve = factor_saddle(blocks, dual_block / prox.sigma, damping)
     step, y = solve(-gradient, bottom / prox.sigma)
     return step, np.split(root.T @ y, np.cumsum([len(point) for point in prox.points])[:-1])
 
@@ -126,35 +138,35 @@ def _newton(
     scaled: Scaled, z: Array, duals: list[Array], damping: float
 ) -> tuple[Array, list[Array], float] | None:
     """Newton's method on the optimality equations; None unless it converges."""
-    best, least, setbacks = None, math.inf, 0
-    # Images must register beside the duals that they are added to.
+    best, least, stalls = None, math.inf, 0
+    # σ scales the images up to the size of the duals, or u + σ·image would round them away.
     sigma = max(1.0, max(map(norm, duals)) / max(norm(z), 1.0))
-    for iteration in range(20):
+    for iteration in range(_NEWTON_STEPS):
         prox = _Prox.at(scaled, z, duals, sigma)
         gradient = prox.gradient()
-        misses = [new - old for new, old in zip(prox.duals, duals, strict=True)]
+        residuals = [new - old for new, old in zip(prox.duals, duals, strict=True)]
         size = 1 + max(norm(z), *map(norm, duals))
-        error = max(norm(gradient), *map(norm, misses)) / size
-        setbacks += not error < 0.5 * least
+        error = max(norm(gradient), *map(norm, residuals)) / size
+        stalls += not error < 0.5 * least
         if iteration and (error < least or error < 4 * EPS):
             best, least = (z, duals, prox.multiplier), error
-        if setbacks > (0 if least < 1e-14 else 3):
+        if stalls > (0 if least < _CONVERGED else _MAX_STALLS):
             break
-        step, moves = _direction(prox, gradient, damping * sigma, misses)
+        step, moves = _direction(prox, gradient, damping * sigma, residuals)
         z = z + step
         duals = [u + move for u, move in zip(prox.duals, moves, strict=True)]
-    return best if least < 1e-10 else None
+    return best if least < _ACCEPTABLE else None
 
 
 def _multiplier_step(
     scaled: Scaled, centre: Array, duals: list[Array], sigma: float
 ) -> tuple[Array, list[Array]]:
-    """Minimise the augmented Lagrangian, with a weak pull to `centre`, and update the duals."""
-    z, damping = centre, 0.1 / sigma
+    """Minimise the augmented Lagrangian plus a proximal term at `centre`; update the duals."""
+    z, damping = centre, _PROXIMAL_WEIGHT / sigma
     prox = _Prox.at(scaled, z, duals, sigma)
-    for _ in range(60):
+    for _ in range(_INNER_STEPS):
         gradient = prox.gradient() + damping * (z - centre)
-        if norm(gradient) <= 1e-3 / sigma + 10 * EPS * sigma * norm(z):
+        if norm(gradient) <= _INNER_TOL / sigma + 10 * EPS * sigma * norm(z):
             break
         step, _moves = _direction(prox, gradient, damping)
         length = _line_search(
@@ -167,7 +179,7 @@ def _multiplier_step(
     return z, prox.duals
 
 
-def _line_search(prox: _Prox, step: Array, pull: float, curvature: float) -> float:
+def _line_search(prox: _Prox, step: Array, proximal_slope: float, curvature: float) -> float:
     """The length, up to 1, that minimises the augmented Lagrangian along the step."""
     shifts = [term.matrix @ step for term in prox.scaled.terms]
 
@@ -175,10 +187,10 @@ def _line_search(prox: _Prox, step: Array, pull: float, curvature: float) -> flo
         points = [x + length * prox.sigma * s for x, s in zip(prox.points, shifts, strict=True)]
         duals = _Prox(prox.scaled, points, prox.sigma).duals
         along = sum(u @ shift for u, shift in zip(duals, shifts, strict=True))
-        return float(along + pull + length * curvature)
+        return float(along + proximal_slope + length * curvature)
 
     if (at_one := slope(1.0)) <= 0:
         return 1.0
     if not (slope(0.0) < 0 < at_one < math.inf):
         return 0.0
-    return float(brentq(slope, 0.0, 1.0, xtol=1e-18, rtol=1e-6, disp=False))
+    return float(brentq(slope, 0.0, 1.0, xtol=_LENGTH_ATOL, rtol=_LENGTH_RTOL, disp=False))

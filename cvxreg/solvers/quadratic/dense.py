@@ -1,4 +1,4 @@
-"""Dense factorisations at a single lam: the fastest there is, and the most accurate."""
+"""Dense factorisations at a single lam: Cholesky for speed, QR (Golub, 1965) for accuracy."""
 
 import math
 
@@ -8,14 +8,19 @@ from scipy import linalg
 from cvxreg.solvers.quadratic.system import Factorisation, Inverse, cholesky
 from cvxreg.support.arrays import EPS, Array, dense, reciprocal, triangular_factor
 
+# Above this share of non-zeros, a dense product is faster than a sparse one.
+_DENSE_SHARE = 0.05
+# Below these reciprocal condition numbers, a factor has too few good digits to precondition with.
+_CHOLESKY_RCOND, _QR_RCOND = 1e-11, 1e-12
+
 
 class Cholesky(Factorisation):
     name = "cholesky"
 
     def inverse(self, lam: float) -> Inverse:
         D = self.system.D
-        D = dense(D) if D.nnz > 0.05 * D.shape[0] * D.shape[1] else D
-        factor = cholesky(self.system.gram + lam * dense(D.T @ D), least_rcond=1e-11)
+        D = dense(D) if D.nnz > _DENSE_SHARE * D.shape[0] * D.shape[1] else D
+        factor = cholesky(self.system.gram + lam * dense(D.T @ D), least_rcond=_CHOLESKY_RCOND)
         return lambda g: linalg.cho_solve((factor, False), g, check_finite=False)
 
 
@@ -26,7 +31,7 @@ class StackedQR(Factorisation):
 
     def inverse(self, lam: float) -> Inverse:
         factor, units = self._factor(lam)
-        if len(factor) < len(units) or not linalg.lapack.dtrcon(factor)[0] >= 1e-12:
+        if len(factor) < len(units) or not linalg.lapack.dtrcon(factor)[0] >= _QR_RCOND:
             raise np.linalg.LinAlgError
         return lambda g: units * linalg.cho_solve((factor, False), units * g, check_finite=False)
 

@@ -26,6 +26,8 @@ Kind = TypeVar("Kind", bound=Factorisation)
 
 # The largest side of a dense matrix that is made for sparse data, or for an unstructured D.
 _DENSE_SIDE = 2500
+# A banded factorisation pays if the band is a small part of the width, or narrow outright.
+_BAND_DIVISOR, _ALWAYS_NARROW = 4, 8
 
 
 class TikhonovEngine(Engine):
@@ -70,8 +72,8 @@ class TikhonovEngine(Engine):
         w, residual = form.best_unpenalised(self.least_squares.target, self.penalty_target)
         self.least_squares.centre(residual)
         duals = self.least_squares.duals(residual)
-        pull = form.penalty_dual(self.system.design.tdot(residual))
-        duals[PENALTY] = squares_dual(self.problem.penalty, -pull)
+        gradient = form.penalty_dual(self.system.design.tdot(residual))
+        duals[PENALTY] = squares_dual(self.problem.penalty, -gradient)
         return Candidate(w, self.least_squares.intercept(w), math.inf, duals, Spectral.name)
 
     def ladder(self, lam: float) -> list[type[Factorisation]]:
@@ -94,7 +96,8 @@ class TikhonovEngine(Engine):
     def _is_banded(self) -> bool:
         design = self.system.design
         return design.is_sparse and all(
-            banded.bandwidth(matrix) <= min(banded.WIDEST_BAND, max(design.shape[1] // 4, 8))
+            banded.bandwidth(matrix)
+            <= min(banded.WIDEST_BAND, max(design.shape[1] // _BAND_DIVISOR, _ALWAYS_NARROW))
             for matrix in (design.X, design.extra, self.system.D)
             if sparse.issparse(matrix)
         )
@@ -112,8 +115,8 @@ class TikhonovEngine(Engine):
         work.count(0, factorisations=factorisation.factorises_each_level)
         converged = fit.conjugate(factorisation.inverse(lam), factorisation.steps)
         if not converged and lam > 0 and isinstance(factorisation, StackedQR | Banded):
-            converged = fit.damp(factorisation)
+            converged = fit.damped_steps(factorisation)
         duals = self.least_squares.duals(fit.residual)
-        duals[PENALTY] = squares_dual(penalty, lam * fit.miss)
+        duals[PENALTY] = squares_dual(penalty, lam * fit.penalty_residual)
         intercept = self.least_squares.intercept(fit.w)
         return Candidate(fit.w, intercept, lam, duals, factorisation.name), converged

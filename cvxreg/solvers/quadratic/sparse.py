@@ -13,7 +13,7 @@ class Banded(Factorisation):
     """O(n) for each lam, from rows that are laid out once."""
 
     name = "banded"
-    steps = 40
+    steps = 40  # more than the default, since the factor ignores centring
 
     def __init__(self, system: System) -> None:
         super().__init__(system)
@@ -28,7 +28,7 @@ class Banded(Factorisation):
         return self.rows.factor(self._weights, targets)
 
     def inverse(self, lam: float) -> Inverse:
-        system, lam = self.system, self.system.stand_in(lam)
+        system, lam = self.system, self.system.positive_lam(lam)
         triangle = self.factor(lam)
         sizes = system.least_squares.raw_norms**2 + lam * system.penalty.column_squares
         units = reciprocal(triangle.pivots * (triangle.pivots > (64 * EPS) ** 2 * sizes))
@@ -39,7 +39,7 @@ class Diagonal(Factorisation):
     """No factorisation at all: on large, well-conditioned problems, iterating is cheaper."""
 
     name = "conjugate_gradients"
-    steps = 1500
+    steps = 1500  # a weak preconditioner, but each step is only two sparse products
     factorises_each_level = False
 
     def inverse(self, lam: float) -> Inverse:
@@ -58,11 +58,11 @@ class SparseLU(Factorisation):
     """Of [lam·DᵀD, Aᵀ; A, −I], from which the ordering eliminates rows or columns as suits."""
 
     name = "sparse_lu"
-    steps = 100
+    steps = 100  # the factor ignores centring, and its diagonal is perturbed
 
     def inverse(self, lam: float) -> Inverse:
         system = self.system
-        A, lam = system.design.uncentred[0], system.stand_in(lam)
+        A, lam = system.design.uncentred[0], system.positive_lam(lam)
         squares = system.least_squares.raw_norms**2 + lam * system.penalty.column_squares
         floor = sparse.diags_array(np.where(squares > 0, 64 * EPS * squares, 1.0))
         matrix = sparse.block_array(

@@ -5,17 +5,22 @@ from scipy.linalg import lapack
 
 from cvxreg.support.arrays import Array
 
-# Relative to the largest square: how far down a Gram matrix is accurate, and a shifted inverse.
-_GRAM_REACH, _SHIFT, _REACH = 1e-9, 1e-11, 1e-25
+# Relative to the largest eigenvalue: the least that a Gram matrix resolves, the shift, and the
+# least that the shifted inverse resolves.
+_GRAM_FLOOR, _SHIFT, _SHIFTED_FLOOR = 1e-9, 1e-11, 1e-25
+# Eigenvalues above this share of the trace are recomputed from their own Gram matrix.
+_LARGE_SHARE = 1e-6
+# The block size of LAPACK's QR factorisation, which affects only its speed.
+_QR_BLOCK = 48
 
 
 def gram_spectrum(gram: Array, rank: int) -> tuple[Array, Array] | None:
     """The positive eigenvalues and their vectors; None unless `rank` of them are accurate."""
     # A pivoted Cholesky factorisation finds most hopeless cases, at a tenth of the cost.
-    if rank > 0 and lapack.dpstrf(gram, _GRAM_REACH * gram.diagonal().max())[2] < rank:
+    if rank > 0 and lapack.dpstrf(gram, _GRAM_FLOOR * gram.diagonal().max())[2] < rank:
         return None
     squares, vectors = np.linalg.eigh(gram)
-    kept = squares > _GRAM_REACH * squares[-1]
+    kept = squares > _GRAM_FLOOR * squares[-1]
     return (squares[kept], vectors[:, kept]) if kept.sum() >= rank else None
 
 
@@ -34,15 +39,15 @@ def graded_spectrum(matrix: Array) -> tuple[Array, Array]:
         return np.empty(0), np.empty((size, 0))
     shift = _SHIFT * total
     # The small rows go below, where Householder's reflections keep their relative accuracy.
-    block, factor = min(48, size), np.zeros((size, size), order="F")
+    block, factor = min(_QR_BLOCK, size), np.zeros((size, size), order="F")
     factor[:] = np.triu(lapack.dgeqrt(block, matrix.T)[0][:size])
     factor = lapack.dtpqrt(size, block, factor, np.sqrt(shift) * np.eye(size))[0]
     shares, vectors = np.linalg.eigh(shift * lapack.dpotri(factor)[0], "U")
     squares = shift * (1 - shares) / np.maximum(shares, _SHIFT / 2)
-    # The largest are the least accurate so far, and are within reach of their own Gram matrix.
-    top = squares > 1e-6 * total
-    images = vectors[:, top].T @ matrix
-    squares[top], turn = np.linalg.eigh(images @ images.T)
-    vectors[:, top] = vectors[:, top] @ turn
-    kept = squares > _REACH * total
+    # The largest are the least accurate so far, but their own Gram matrix resolves them.
+    large = squares > _LARGE_SHARE * total
+    images = vectors[:, large].T @ matrix
+    squares[large], rotation = np.linalg.eigh(images @ images.T)
+    vectors[:, large] = vectors[:, large] @ rotation
+    kept = squares > _SHIFTED_FLOOR * total
     return squares[kept], vectors[:, kept]

@@ -1,4 +1,7 @@
-"""One singular value decomposition that serves every lam, for tall or wide data and any D."""
+"""One singular value decomposition that serves every lam, for tall or wide data and any D.
+
+A general D is first removed by the transformation to standard form (Eldén, 1977 and 1982).
+"""
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -10,9 +13,17 @@ from scipy import linalg
 from cvxreg.linalg.design import Design
 from cvxreg.solvers.quadratic.spectra import graded_spectrum, gram_spectrum
 from cvxreg.solvers.quadratic.system import Factorisation, Inverse, System
+from cvxreg.solvers.quadratic.whitening import REFINEMENTS
 from cvxreg.support.arrays import BLOCK_ENTRIES, EPS, Array, norm, reciprocal
 
 _ROUNDING = 64 * EPS
+# A mode's fit has a squared norm of 1. One that is further off than this is rounding.
+_NORM_TOL = 0.01
+# Relative to the spectrum, a lam below the first needs a true SVD, and dividing by one below the
+# second magnifies rounding too much.
+_SVD_LAM, _TINY_LAM = 1e-14, 1e-10
+# The share of a gradient in the data's null space above which that part is more than rounding.
+_NULL_SHARE = 1e-3
 
 
 def _product_sizes(system: System, directions: Array) -> Array:
@@ -38,7 +49,7 @@ class StandardForm:
         mixes, sizes, fits = np.linalg.svd(self.data.dot(basis), full_matrices=False)
         seen = sizes > _ROUNDING
         self.free, self.free_fits = (mixes[:, seen] / sizes[seen]).T @ basis, fits[seen]
-        self._free_pulls = self.data.tdot(self.free_fits)
+        self._free_adjoints = self.data.tdot(self.free_fits)
 
     def lift(self, v: Array) -> Array:
         """The w for v, with the free part that best offsets its fit."""
@@ -46,11 +57,11 @@ class StandardForm:
 
     def offset(self, w: Array) -> Array:
         """w plus the free part that best offsets its fit."""
-        return np.asarray(w - (w @ self._free_pulls.T) @ self.free)
+        return np.asarray(w - (w @ self._free_adjoints.T) @ self.free)
 
     def lower(self, g: Array) -> Array:
         """The transpose of `lift`."""
-        return self.whitening.transposed(g - (g @ self.free.T) @ self._free_pulls)
+        return self.whitening.transposed(g - (g @ self.free.T) @ self._free_adjoints)
 
     def column_blocks(self) -> Iterator[Array]:
         """The ridge's matrix, transposed. A diagonal D needs only a block of it at a time."""
@@ -75,16 +86,16 @@ class StandardForm:
             else self.whitening.centre(penalty_target)
         )
         residual = target - self.data.dot(w)
-        for _ in range(3):
+        for _ in range(REFINEMENTS):
             step = (self.free_fits @ residual) @ self.free
             w, residual = w + step, residual - self.data.dot(step)
         return w, residual
 
-    def penalty_dual(self, pull: Array) -> Array:
-        """The least u with Dᵀu = pull."""
+    def penalty_dual(self, rhs: Array) -> Array:
+        """The least u with Dᵀu = rhs."""
         D, u = self.system.D, np.zeros(self.system.D.shape[0])
-        for _ in range(3):
-            u = u + D @ self.whitening.apply(self.whitening.transposed(pull - u @ D))
+        for _ in range(REFINEMENTS):
+            u = u + D @ self.whitening.apply(self.whitening.transposed(rhs - u @ D))
         return u
 
 
@@ -145,7 +156,7 @@ class Spectral(Factorisation):
         fits, free_fits = design.dot(directions), design.dot(form.free)
         # Data of low rank leave modes that are rounding: in the products, or in the decomposition.
         noises = _ROUNDING * _product_sizes(self.system, whitened)
-        is_real = (squares > noises**2) & (np.abs(np.vecdot(fits, fits) - 1) < 0.01)
+        is_real = (squares > noises**2) & (np.abs(np.vecdot(fits, fits) - 1) < _NORM_TOL)
         if not is_real.all():
             squares, directions, fits = squares[is_real], directions[is_real], fits[is_real]
         return Modes(squares, fits, form.free, free_fits, lambda amounts: amounts @ directions)
@@ -160,7 +171,7 @@ class Spectral(Factorisation):
         if left is not None:
             squares = self._squares
         else:  # only the SVD itself can tell the weakest directions from those that are not there
-            squares, right = self._graded if lam > 1e-14 * self._total else self._exact
+            squares, right = self._graded if lam > _SVD_LAM * self._total else self._exact
 
         def filtered(lowered: Array, filters: Array | float) -> Array:
             if left is None:
@@ -170,13 +181,13 @@ class Spectral(Factorisation):
 
         def apply(g: Array) -> Array:
             lowered = form.lower(g)
-            if lam > 1e-10 * squares.max(initial=0):
+            if lam > _TINY_LAM * squares.max(initial=0):
                 v = filtered(lowered, 1 / (squares + lam) - 1 / lam) + lowered / lam
             else:
                 # A tiny lam would magnify the rounding in directions that the data do not see.
                 # Leaving them out until nothing else is left gives the solution of least penalty.
                 v, unseen = filtered(lowered, 1 / (squares + lam)), lowered - filtered(lowered, 1.0)
-                if lam > 0 and norm(unseen) > 1e-3 * norm(lowered):
+                if lam > 0 and norm(unseen) > _NULL_SHARE * norm(lowered):
                     v += (unseen - filtered(unseen, 1.0)) / lam
             return np.asarray(form.lift(v) + (form.free @ g) @ form.free)
 

@@ -13,6 +13,11 @@ from cvxreg.solvers.least_squares import LeastSquares
 from cvxreg.solvers.quadratic.whitening import Whitening
 from cvxreg.support.arrays import Array, Sparse, reciprocal, triangular_factor
 
+# A Cholesky factor can replace QR while it keeps half of the digits.
+_GRAM_RCOND = 1e-8
+# Replaces lam = 0, relative to the data: about √EPS, which balances bias against rounding.
+_SMALL_LAM = 1e-8
+
 Inverse = Callable[[Array], Array]
 
 
@@ -26,15 +31,15 @@ class System:
     @cached_property
     def gram(self) -> Array:
         """AᵀA. Centring leaves only rounding in a constant column, which is cleared."""
-        live = self.least_squares.norms > 0
+        nonconstant = self.least_squares.norms > 0
         gram = self.design.gram()
-        return gram if live.all() else gram * np.outer(live, live)
+        return gram if nonconstant.all() else gram * np.outer(nonconstant, nonconstant)
 
     @cached_property
     def triangle(self) -> Array:
         """R with RᵀR = AᵀA, as accurate as a QR factorisation where that matters."""
         try:
-            return cholesky(self.gram, least_rcond=1e-8)
+            return cholesky(self.gram, least_rcond=_GRAM_RCOND)
         except np.linalg.LinAlgError:
             return triangular_factor(self.design.row_blocks()) * (self.least_squares.norms > 0)
 
@@ -42,12 +47,12 @@ class System:
     def whitening(self) -> Whitening:
         return Whitening(self.D)
 
-    def stand_in(self, lam: float) -> float:
+    def positive_lam(self, lam: float) -> float:
         """A lam to factorise at. For 0, a small one leads to the solution of least penalty."""
         if lam > 0:
             return lam
         ratios = self.least_squares.norms**2 * reciprocal(self.penalty.column_squares)
-        return 1e-8 * float(np.median(ratios[ratios > 0])) if ratios.any() else 1.0
+        return _SMALL_LAM * float(np.median(ratios[ratios > 0])) if ratios.any() else 1.0
 
 
 class Factorisation(ABC):

@@ -6,6 +6,9 @@ from scipy import linalg
 from cvxreg.linalg import banded
 from cvxreg.support.arrays import EPS, Array, Sparse, dense, reciprocal, triangular_factor
 
+# A solve through DᵀD squares the condition number; two more passes recover the lost digits.
+REFINEMENTS = 3
+
 
 class Whitening:
     """T comes from a triangular factor of D. The entries of v marked `free` cost nothing.
@@ -50,7 +53,7 @@ class Whitening:
     def centre(self, target: Array) -> Array:
         """A w that minimises ‖Dw − target‖."""
         w = np.zeros(len(self.free))
-        for _ in range(3):
+        for _ in range(REFINEMENTS):
             w = w + self.apply(self.transposed((target - self._D @ w) @ self._D))
         return w
 

@@ -1,7 +1,8 @@
-"""Splines under linear constraints on neighbouring nodes: Mehrotra's interior-point method.
+"""Splines under local linear constraints, by Mehrotra's (1992) predictor-corrector method.
 
 Each step is one banded least-squares problem. The method has only to supply a feasible point and
-multipliers for the constraints; the free spline that those tilt gives all the other duals.
+multipliers for the constraints. Minimising the Lagrangian at those multipliers is an
+unconstrained spline fit, which gives all the other duals.
 """
 
 import math
@@ -20,10 +21,16 @@ from cvxreg.solvers.spline.engine import SplineEngine
 from cvxreg.support import work
 from cvxreg.support.arrays import EPS, Array, reciprocal
 
-_STEPS = 150
-_NEAR, _GAP = 1e-9, 1e-15
-# The stiffness of an equality, relative to the objective.
-_FIRM = 1e10
+# A generous cap: the method normally needs a few tens of iterations.
+_MAX_ITERATIONS = 150
+# Gaps relative to the objective: iterates below the first are candidates; the second is rounding.
+_CANDIDATE_GAP, _GAP = 1e-9, 1e-15
+# Once the gap is this share of the best error bound, closing it further gains nothing.
+_NEGLIGIBLE_GAP = 1e-2
+# Steps stop short of the boundary to stay interior, and less so as they near full length.
+_MIN_FRACTION, _MAX_FRACTION = 0.99, 1 - 1e-6
+# Equality constraints enter each step as squares of this weight, relative to the objective.
+_EQUALITY_WEIGHT = 1e10
 
 
 def suits(problem: Problem) -> bool:
@@ -42,7 +49,7 @@ class InteriorEngine(Engine):
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.free = SplineEngine(problem.bare(problem.loss))
-        self.ties = problem.extras[0]
+        self.state_equations = problem.extras[0]
         sides = [_limits(term) for term in problem.added]
         matrix = sparse.vstack([term.matrix for term in problem.added], format="csr")
         lower, upper = np.hstack(sides)
@@ -50,16 +57,21 @@ class InteriorEngine(Engine):
         units = reciprocal(np.sqrt(matrix.power(2).sum(axis=1)))
         kept = np.isfinite(limits) & np.append(lower <= upper, lower < upper)
         self.is_inequality = np.tile(lower < upper, 2)[kept]
-        pick = sparse.diags_array(units, format="csr")
-        self.pick = sparse.vstack([pick, -pick], format="csr")[kept]
-        self.rows = self.pick @ matrix
+        selector = sparse.diags_array(units, format="csr")
+        self.selector = sparse.vstack([selector, -selector], format="csr")[kept]
+        self.rows = self.selector @ matrix
         self.limits = limits[kept] * np.tile(units, 2)[kept]
 
-        self.costly = np.flatnonzero(problem.penalty.function.weights)
+        self.penalised = np.flatnonzero(problem.penalty.function.weights)
         self.at_nodes = self.free.line.values.indices
         identity = sparse.eye_array(problem.width, format="csr")
-        blocks = self.ties.explicit, identity[self.at_nodes], identity[self.costly], self.rows
-        # In reverse order, each tie has a pivot of its own, on the state that it leads to.
+        blocks = (
+            self.state_equations.explicit,
+            identity[self.at_nodes],
+            identity[self.penalised],
+            self.rows,
+        )
+        # In reverse order, each state equation pivots on the state that it defines.
         self.stack = banded.BandedRows([block[:, ::-1] for block in blocks])
 
     def first_guess(self, problem: Problem) -> float:
@@ -80,71 +92,88 @@ class InteriorEngine(Engine):
                 candidate, distance = self._candidate(w, multipliers, lam)
                 if gap + distance < least:
                     best, least = candidate, gap + distance
-                if not gap > 1e-2 * least:
+                if not gap > _NEGLIGIBLE_GAP * least:
                     break
         if best is None:
             raise StalledError
         return best
 
     def _candidate(self, w: Array, multipliers: Array, lam: float) -> tuple[Candidate, float]:
-        """With it, how far w is above the minimum of the Lagrangian."""
-        pulls = (multipliers @ self.rows)[self.at_nodes] if multipliers.any() else None
-        tilted = self.free.solve(lam, pulls)
+        """The candidate, and how far w is above the minimum of the Lagrangian."""
+        linear = (multipliers @ self.rows)[self.at_nodes] if multipliers.any() else None
+        minimiser = self.free.solve(lam, linear)
         ends = np.cumsum([term.rows for term in self.problem.added])
-        duals = [*tilted.duals, *np.split(-2 * multipliers @ self.pick, ends[:-1])]
-        distance = self._cost(w - tilted.w, lam, 0.0)
-        return replace(tilted, w=w, duals=duals, method=self.name), distance
+        duals = [*minimiser.duals, *np.split(-2 * multipliers @ self.selector, ends[:-1])]
+        distance = self._cost(w - minimiser.w, lam, 0.0)
+        return replace(minimiser, w=w, duals=duals, method=self.name), distance
 
     def _cost(self, w: Array, lam: float, targets: Array | float) -> float:
-        misfit = self.free.chain.weights @ (w[self.at_nodes] - targets) ** 2
+        misfit = self.free.system.weights @ (w[self.at_nodes] - targets) ** 2
         return float(misfit + lam * self.problem.penalty.function.value(w))
 
     def _path(self, w: Array, lam: float) -> Iterator[tuple[Array, Array, float]]:
-        """The last few points of the path, with their multipliers and complementarity."""
-        chain, margins, open_ = self.free.chain, self.rows @ w - self.limits, self.is_inequality
+        """The last few points of the central path, with their multipliers and complementarity."""
+        system, margins, inequality = (
+            self.free.system,
+            self.rows @ w - self.limits,
+            self.is_inequality,
+        )
         size = (
-            max(np.ptp(chain.targets), np.abs(margins[(margins < 0) | ~open_]).max(initial=0))
+            max(np.ptp(system.targets), np.abs(margins[(margins < 0) | ~inequality]).max(initial=0))
             or 1.0
         )
         # Multipliers that start too small stall the method; too large, they cost a few steps.
-        slacks = (np.maximum(margins, 0) + size) * open_
-        multipliers = chain.weights.sum() * size**2 * reciprocal(slacks)
-        firm = _FIRM * (chain.weights.sum() + lam * self.free.line.cost) * ~open_
-        # Updated, not recomputed: the rounding in w would ask for kinks across narrow gaps.
-        shortfalls = slacks - margins
-        for _ in range(_STEPS):
+        slacks = (np.maximum(margins, 0) + size) * inequality
+        multipliers = system.weights.sum() * size**2 * reciprocal(slacks)
+        equality_weights = (
+            _EQUALITY_WEIGHT * (system.weights.sum() + lam * self.free.line.cost) * ~inequality
+        )
+        # Updated, not recomputed: correcting the rounding in w would put kinks between close nodes.
+        residuals = slacks - margins
+        for _ in range(_MAX_ITERATIONS):
             products, inverses = slacks * multipliers, reciprocal(slacks)
-            gap, cost = products.sum(), self._cost(w, lam, chain.targets)
+            gap, cost = products.sum(), self._cost(w, lam, system.targets)
             if not np.isfinite(gap + cost):
                 return
-            if gap <= _NEAR * cost and np.abs(shortfalls).max() <= 4 * EPS * size:
+            if gap <= _CANDIDATE_GAP * cost and np.abs(residuals).max() <= 4 * EPS * size:
                 yield w, multipliers, gap
                 if gap <= _GAP * cost:
                     return
-            stiffness, aims = multipliers * inverses + firm, np.zeros(len(slacks))
-            for corrects in (False, True):
-                forces = aims * inverses + multipliers * ~open_
-                move = self._move(w, lam, stiffness, shortfalls + forces / stiffness)
-                opening = self.rows @ move - shortfalls
-                rise = aims * inverses - multipliers * open_ - stiffness * opening
-                falls = np.minimum(opening * inverses, rise / multipliers)
-                reach = -1 / falls.min(initial=-1, where=open_)
-                if not corrects:
-                    after = (slacks + reach * opening) @ ((multipliers + reach * rise) * open_)
-                    aims = (after / gap) ** 3 * products.mean() - reach * opening * rise
-                    aims[~open_] = 0
-            length = reach * max(0.99, min(reach, 1 - 1e-6))
-            w, slacks = w + length * move, slacks + length * opening * open_
-            multipliers = multipliers + length * rise
-            shortfalls = shortfalls - length * (shortfalls + opening * ~open_)
+            kkt_weights, centring = multipliers * inverses + equality_weights, np.zeros(len(slacks))
+            for is_corrector in (False, True):
+                shifts = centring * inverses + multipliers * ~inequality
+                move = self._newton_step(w, lam, kkt_weights, residuals + shifts / kkt_weights)
+                d_slacks = self.rows @ move - residuals
+                d_multipliers = (
+                    centring * inverses - multipliers * inequality - kkt_weights * d_slacks
+                )
+                rates = np.minimum(d_slacks * inverses, d_multipliers / multipliers)
+                max_length = -1 / rates.min(initial=-1, where=inequality)
+                if not is_corrector:
+                    affine_gap = (slacks + max_length * d_slacks) @ (
+                        (multipliers + max_length * d_multipliers) * inequality
+                    )
+                    centring = (
+                        affine_gap / gap
+                    ) ** 3 * products.mean() - max_length * d_slacks * d_multipliers
+                    centring[~inequality] = 0
+            length = max_length * max(_MIN_FRACTION, min(max_length, _MAX_FRACTION))
+            w, slacks = w + length * move, slacks + length * d_slacks * inequality
+            multipliers = multipliers + length * d_multipliers
+            residuals = residuals - length * (residuals + d_slacks * ~inequality)
 
-    def _move(self, w: Array, lam: float, stiffness: Array, wanted: Array) -> Array:
-        """The best move that keeps the ties, with each constraint as a spring of this stiffness."""
-        chain, ties = self.free.chain, self.ties.rows
-        costs = np.full(len(self.costly), lam * self.free.line.cost)
-        weights = np.concatenate([np.zeros(ties), chain.weights, costs, stiffness])
-        weights[:ties] = banded.PINNED * weights.max()
-        targets = [np.zeros(ties), chain.targets - w[self.at_nodes], -w[self.costly], wanted]
+    def _newton_step(self, w: Array, lam: float, kkt_weights: Array, row_targets: Array) -> Array:
+        """Least squares subject to the state equations, with constraints as weighted rows."""
+        system, equations = self.free.system, self.state_equations.rows
+        costs = np.full(len(self.penalised), lam * self.free.line.cost)
+        weights = np.concatenate([np.zeros(equations), system.weights, costs, kkt_weights])
+        weights[:equations] = banded.PINNED * weights.max()
+        targets = [
+            np.zeros(equations),
+            system.targets - w[self.at_nodes],
+            -w[self.penalised],
+            row_targets,
+        ]
         work.count(factorisations=1)
         triangle = self.stack.factor(weights, np.concatenate(targets))
         return triangle.solve(triangle.fitted)[::-1]

@@ -1,12 +1,13 @@
-"""Least squares along a chain of states, swept from the last node back to the first.
+"""A square-root information filter (Bierman, 1977), run from the last node back to the first.
 
-It minimises Σ weights·(sᵢ[0] − targets)² + lam·‖kicks‖², with sᵢ = flowᵢ·sᵢ₋₁ + gainᵢ·kicksᵢ.
-The cost of all that follows a node is a sum of m weighted squares of its state, which rotations
-without square roots keep triangular.
+It minimises Σ weights·(sᵢ[0] − targets)² + lam·‖u‖² over the control inputs u, subject to the
+state equations sᵢ = transitionᵢ·sᵢ₋₁ + gainᵢ·uᵢ. The cost-to-go at a node is a sum of m weighted
+squares of its state, which Givens rotations without square roots (Gentleman, 1973) keep triangular.
 
-A row has m slopes, a target, a weight, and a slope along the kick at hand. Rows 0 to m − 1 are the
-triangle, row m is spare, and the last holds totals. Each entry has a lane for each lam. The loops
-over lanes vectorise only if all loops within them unroll, so m comes as the length of a tuple.
+A row has m coefficients, a target, a weight, and a coefficient for the current input. Rows 0 to
+m − 1 are the triangle, row m is spare, and the last holds totals. Each entry has a SIMD lane for
+each lam. The loops over lanes vectorise only if all loops within them unroll, so m comes as the
+length of a tuple.
 """
 
 from typing import NamedTuple
@@ -16,52 +17,55 @@ import numpy as np
 from cvxreg.support.arrays import Array
 from cvxreg.support.jit import inlined, kernel
 
+# Levels in one sweep: a whole number of vector registers, and few enough to stay in cache.
 LANES = 72
-# The product of the pivots sheds this factor whenever it has grown past it.
+# A pivot below this counts as 0, since its reciprocal could overflow.
+_MIN_PIVOT = 1e-290
+# The product of the pivots is kept as a factor and a power of this, so that it cannot overflow.
 HUGE = 1e60
-_LAM, _INVERSE, _COST, _PRODUCT, _SHED = range(5)
+_LAM, _INVERSE, _COST, _PRODUCT, _EXPONENT = range(5)
 
 Order = tuple[int, ...]
 
 
-class Chain(NamedTuple):
-    """The first `free` kicks cost nothing. `mixes` says that flows are not upper triangular."""
+class StateSpace(NamedTuple):
+    """The first `free` inputs cost nothing. `is_full`: the transitions are not upper triangular."""
 
     order: Order
     free: int
-    mixes: bool
-    flows: Array
+    is_full: bool
+    transitions: Array
     gains: Array
     weights: Array
     targets: Array
 
 
-class Tape(NamedTuple):
-    """What a sweep at one lam leaves for the way forward, node by node.
+class Factors(NamedTuple):
+    """The factorisation at one lam, which the forward pass needs, node by node.
 
-    turns[i, c, k]: the rotation of row k with kick c if k ≤ c, with row c if k > c, and with the
-        data if c = m.
-    rows[i]: the triangle with the data in it, what the data left over, and each kick's row. One
-        more entry has the triangle at the sweep's end.
+    rotations[i, c, k]: of row k with input c if k ≤ c, with row c if k > c, and with the data
+        if c = m.
+    rows[i]: the triangle after the measurement update, that update's residual row, and each
+        input's row. One more entry has the triangle at the sweep's end.
     """
 
-    turns: Array
+    rotations: Array
     rows: Array
 
     @classmethod
-    def blank(cls, chain: Chain) -> "Tape":
-        count, m = len(chain.weights), len(chain.order)
+    def blank(cls, system: StateSpace) -> "Factors":
+        count, m = len(system.weights), len(system.order)
         return cls(np.empty((count, m + 1, m, 4)), np.empty((count + 1, 2 * m + 1, m + 2)))
 
 
 @kernel
-def sweep(chain: Chain, lams: Array, tape: Tape | None) -> tuple[Array, Array, Array]:
+def sweep(system: StateSpace, lams: Array, factors: Factors | None) -> tuple[Array, Array, Array]:
     """For each lam, the least cost, and det(Hessian/lam) as a factor and a power of HUGE.
 
-    A tape takes the record of a single lam.
+    If `factors` is given, it receives the factorisation at the first lam alone.
     """
-    order, free, mixes, flows, gains, weights, targets = chain
-    m, lanes = len(order), len(lams) if tape is None else 1
+    order, free, is_full, transitions, gains, weights, targets = system
+    m, lanes = len(order), len(lams) if factors is None else 1
     rows, step = np.zeros((m + 2, m + 4, LANES)), np.empty((2 * m, m))
     for lane in range(lanes):
         rows[m + 1, _LAM, lane], rows[m + 1, _INVERSE, lane] = lams[lane], 1 / lams[lane]
@@ -72,46 +76,52 @@ def sweep(chain: Chain, lams: Array, tape: Tape | None) -> tuple[Array, Array, A
     for i in range(len(weights) - 1, -1, -1):
         for j in range(m):
             for k in range(m):
-                step[j, k], step[m + j, k] = flows[i, j, k], gains[i, j, k]
-        for lane in range(lanes if mixes else 0):
-            _triangulate(order, rows, lane, tape, i)
+                step[j, k], step[m + j, k] = transitions[i, j, k], gains[i, j, k]
+        for lane in range(lanes if is_full else 0):
+            _triangulate(order, rows, lane, factors, i)
         target, weight = targets[i], weights[i]
         for lane in range(lanes):
-            _observe(order, rows, lane, target, weight, tape, i)
-        for kick in range(m):
-            share = 1.0 if i > 0 or kick >= free else 0.0
+            _observe(order, rows, lane, target, weight, factors, i)
+        for control in range(m):
+            cost_factor = 1.0 if i > 0 or control >= free else 0.0
             for lane in range(lanes):
-                _eliminate(order, rows, lane, step, kick, share, tape, i)
+                _eliminate(order, rows, lane, step, control, cost_factor, factors, i)
         for lane in range(lanes):
-            _flow(order, rows, lane, step)
+            _propagate(order, rows, lane, step)
 
     for k in range(m):
         for lane in range(lanes):
             rows[m + 1, _COST, lane] += rows[k, m + 1, lane] * rows[k, m, lane] ** 2
-        _keep_row(order, tape, len(weights), k, rows, k)
-    return rows[m + 1, _COST, :lanes], rows[m + 1, _PRODUCT, :lanes], rows[m + 1, _SHED, :lanes]
+        _keep_row(order, factors, len(weights), k, rows, k)
+    return rows[m + 1, _COST, :lanes], rows[m + 1, _PRODUCT, :lanes], rows[m + 1, _EXPONENT, :lanes]
 
 
 @inlined
-def _triangulate(order: Order, rows: Array, lane: int, tape: Tape | None, node: int) -> None:
+def _triangulate(order: Order, rows: Array, lane: int, factors: Factors | None, node: int) -> None:
     for j in range(len(order)):
         for k in range(len(order)):
             if k > j:
-                _keep_turn(tape, node, j, k, _rotate(order, rows, lane, j, k, j, j))
+                _keep_rotation(factors, node, j, k, _rotate(order, rows, lane, j, k, j, j))
 
 
 @inlined
 def _observe(
-    order: Order, rows: Array, lane: int, target: float, weight: float, tape: Tape | None, node: int
+    order: Order,
+    rows: Array,
+    lane: int,
+    target: float,
+    weight: float,
+    factors: Factors | None,
+    node: int,
 ) -> None:
-    """Take in a node's data. What the triangle cannot fit of it is a cost for good."""
+    """The measurement update. The residual that the triangle cannot fit adds to the cost."""
     m = len(order)
     _restart(order, rows, lane, 1.0, target, weight)
     for k in range(m):
-        _keep_turn(tape, node, m, k, _rotate(order, rows, lane, k, m, k, k))
+        _keep_rotation(factors, node, m, k, _rotate(order, rows, lane, k, m, k, k))
     rows[m + 1, _COST, lane] += rows[m, m + 1, lane] * rows[m, m, lane] ** 2
     for k in range(m + 1):
-        _keep_row(order, tape, node, k, rows, k)
+        _keep_row(order, factors, node, k, rows, k)
 
 
 @inlined
@@ -120,28 +130,28 @@ def _eliminate(
     rows: Array,
     lane: int,
     step: Array,
-    kick: int,
-    share: float,
-    tape: Tape | None,
+    control: int,
+    cost_factor: float,
+    factors: Factors | None,
     node: int,
 ) -> None:
-    """Minimise over one kick. Taking the rows from the last up keeps them triangular."""
+    """Minimise over one input. Taking the rows from the last up keeps them triangular."""
     m = len(order)
-    _restart(order, rows, lane, 0.0, 0.0, share * rows[m + 1, _LAM, lane])
+    _restart(order, rows, lane, 0.0, 0.0, cost_factor * rows[m + 1, _LAM, lane])
     for back in range(m):
         k = m - 1 - back
-        if k <= kick:
-            rows[k, m + 2, lane] = _times(order, rows, lane, k, step, m, kick)
-            _keep_turn(tape, node, kick, k, _rotate(order, rows, lane, m, k, m + 2, k))
-    _keep_row(order, tape, node, m + 1 + kick, rows, m)
+        if k <= control:
+            rows[k, m + 2, lane] = _times(order, rows, lane, k, step, m, control)
+            _keep_rotation(factors, node, control, k, _rotate(order, rows, lane, m, k, m + 2, k))
+    _keep_row(order, factors, node, m + 1 + control, rows, m)
     pivot, product = rows[m, m + 1, lane], rows[m + 1, _PRODUCT, lane]
     product *= pivot * rows[m + 1, _INVERSE, lane] if pivot > 0 else 1.0
     rows[m + 1, _PRODUCT, lane] = product * (1 / HUGE if product > HUGE else 1.0)
-    rows[m + 1, _SHED, lane] += 1.0 if product > HUGE else 0.0
+    rows[m + 1, _EXPONENT, lane] += 1.0 if product > HUGE else 0.0
 
 
 @inlined
-def _flow(order: Order, rows: Array, lane: int, step: Array) -> None:
+def _propagate(order: Order, rows: Array, lane: int, step: Array) -> None:
     """Restate the triangle in the state of the node before."""
     m = len(order)
     for k in range(m):
@@ -152,11 +162,13 @@ def _flow(order: Order, rows: Array, lane: int, step: Array) -> None:
 
 
 @inlined
-def _times(order: Order, rows: Array, lane: int, k: int, step: Array, top: int, j: int) -> float:
-    """Row k of the triangle times column j of the matrix that starts at row `top` of the step."""
+def _times(
+    order: Order, rows: Array, lane: int, k: int, step: Array, first_row: int, j: int
+) -> float:
+    """Row k of the triangle times column j of the block of `step` that starts at `first_row`."""
     total = 0.0
     for p in range(len(order)):
-        total += rows[k, p, lane] * step[top + p, j] if p >= k else 0.0
+        total += rows[k, p, lane] * step[first_row + p, j] if p >= k else 0.0
     return total
 
 
@@ -179,30 +191,32 @@ def _rotate(
     p_weight, q_weight = rows[p, m + 1, lane], rows[q, m + 1, lane]
     p_lead, q_lead = rows[p, column, lane], rows[q, column, lane]
     pivot = p_weight * p_lead**2 + q_weight * q_lead**2
-    turns, inverse = pivot > 1e-290, 1 / pivot
-    a = p_weight * p_lead * inverse if turns else 1.0
-    b = q_weight * q_lead * inverse if turns else 0.0
-    c, d = -q_lead if turns else 0.0, p_lead if turns else 1.0
-    rows[p, m + 1, lane] = pivot if turns else p_weight
-    rows[q, m + 1, lane] = p_weight * inverse * q_weight if turns else q_weight
+    rotates, inverse = pivot > _MIN_PIVOT, 1 / pivot
+    a = p_weight * p_lead * inverse if rotates else 1.0
+    b = q_weight * q_lead * inverse if rotates else 0.0
+    c, d = -q_lead if rotates else 0.0, p_lead if rotates else 1.0
+    rows[p, m + 1, lane] = pivot if rotates else p_weight
+    rows[q, m + 1, lane] = p_weight * inverse * q_weight if rotates else q_weight
     for j in range(m + 1):
         if j >= first:
-            top, bottom = rows[p, j, lane], rows[q, j, lane]
-            rows[p, j, lane], rows[q, j, lane] = a * top + b * bottom, c * top + d * bottom
+            upper, lower = rows[p, j, lane], rows[q, j, lane]
+            rows[p, j, lane], rows[q, j, lane] = a * upper + b * lower, c * upper + d * lower
     return a, b, c, d
 
 
 @inlined
-def _keep_turn(tape: Tape | None, node: int, c: int, k: int, turn: tuple[float, ...]) -> None:
-    if tape is not None:
+def _keep_rotation(
+    factors: Factors | None, node: int, c: int, k: int, rotation: tuple[float, ...]
+) -> None:
+    if factors is not None:
         for j in range(4):
-            tape.turns[node, c, k, j] = turn[j]
+            factors.rotations[node, c, k, j] = rotation[j]
 
 
 @inlined
 def _keep_row(
-    order: Order, tape: Tape | None, node: int, place: int, rows: Array, row: int
+    order: Order, factors: Factors | None, node: int, place: int, rows: Array, row: int
 ) -> None:
-    if tape is not None:
+    if factors is not None:
         for j in range(len(order) + 2):
-            tape.rows[node, place, j] = rows[row, j, 0]
+            factors.rows[node, place, j] = rows[row, j, 0]
