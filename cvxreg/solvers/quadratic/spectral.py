@@ -102,7 +102,7 @@ class StandardForm:
 class Modes(NamedTuple):
     """The squared singular values, with their orthonormal fits; and what costs no penalty.
 
-    `coefficients` gives the w whose fits have these amounts of each mode.
+    `coefficients` gives the w whose fits have these coordinates in the modes.
     """
 
     squares: Array
@@ -159,11 +159,13 @@ class Spectral(Factorisation):
         is_real = (squares > noises**2) & (np.abs(np.vecdot(fits, fits) - 1) < _NORM_TOL)
         if not is_real.all():
             squares, directions, fits = squares[is_real], directions[is_real], fits[is_real]
-        return Modes(squares, fits, form.free, free_fits, lambda amounts: amounts @ directions)
+        return Modes(
+            squares, fits, form.free, free_fits, lambda coordinates: coordinates @ directions
+        )
 
-    def _along_left(self, amounts: Array) -> Array:
+    def _along_left(self, coordinates: Array) -> Array:
         """Wide data have too many columns to keep a direction for each mode."""
-        form, along = self._form, (amounts / np.sqrt(self._squares)) @ np.transpose(self._left)
+        form, along = self._form, (coordinates / np.sqrt(self._squares)) @ np.transpose(self._left)
         return form.lift(form.lower(form.data.tdot(along)))
 
     def inverse(self, lam: float) -> Inverse:

@@ -35,8 +35,10 @@ class SplineEngine(Engine):
         for _ in range(2):
             shift = np.bincount(self.node_of, self.shares * self.scatter, len(totals))
             self.scatter, means = self.scatter - shift[self.node_of], means + shift
-        mixes = line.free < m
-        self.system = StateSpace((0,) * m, line.free, mixes, line.flows, line.gains, totals, means)
+        is_full = line.free < m
+        self.system = StateSpace(
+            (0,) * m, line.free, is_full, line.transitions, line.gains, totals, means
+        )
 
     def lam_for(self, width: float) -> float:
         """About the lam at which the fit averages the data over this width."""
