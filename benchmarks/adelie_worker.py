@@ -18,20 +18,30 @@ if (folder / "indptr").exists():
     X = adelie.matrix.sparse(sparse.csc_matrix((X, indices, indptr), shape=shape))
 else:
     X = X.reshape(shape, order="F")
+intercept = bool(np.fromfile(folder / "intercept")[0])
+glm = adelie.glm.binomial if (folder / "logistic").exists() else adelie.glm.gaussian
+grouping = {}
+if (folder / "starts").exists():
+    starts = np.fromfile(folder / "starts").astype(int)
+    # By default adelie weights each group by the root of its size.
+    grouping = {"groups": starts, "penalty": np.ones(len(starts))}
 print("ready", flush=True)
 
 for line in sys.stdin:
     start = time.perf_counter()
     fit = adelie.grpnet(
         X,
-        adelie.glm.gaussian(y),
+        glm(y),
         lmda_path=alphas,
         tol=float(line),
+        irls_tol=float(line),
         max_iters=10**7,
-        intercept=False,
+        intercept=intercept,
         early_exit=False,
         progress_bar=False,
+        **grouping,
     )
     seconds = time.perf_counter() - start
-    fit.betas.toarray().tofile(folder / "ws")
+    ws = fit.betas.toarray()
+    (np.column_stack([ws, fit.intercepts]) if intercept else ws).tofile(folder / "ws")
     print(seconds, flush=True)

@@ -6,7 +6,8 @@ from functools import partial
 
 import cvxpy as cp
 import pages
-from peers import MissingError, load
+from peers import load
+from timing import MissingError
 
 import cvxreg as cr
 

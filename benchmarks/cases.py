@@ -1,7 +1,5 @@
-"""The problems that are timed. Each case makes a Task from a random generator."""
+"""LASSO, ridge and Tikhonov problems. Each case makes a Task from a data.Generator."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import cvxpy as cp
@@ -9,20 +7,10 @@ import data
 import numpy as np
 import peers
 from peers import EXACT, Peer, load, timed
+from timing import Task
+from workers import Worker, r_script
 
 import cvxreg as cr
-
-
-@dataclass
-class Task:
-    """`objective` takes one row of coefficients for each level; an infeasible row gets inf.
-
-    Choices of lam have no common optimum: their objective is None, and peers run at their defaults.
-    """
-
-    ours: Callable
-    objective: Callable
-    peers: list
 
 
 def lasso(make, divisor, levels, rng, cleanup):
@@ -40,7 +28,7 @@ def lasso(make, divisor, levels, rng, cleanup):
 
 
 def _medium(rng):
-    X, y = data.gaussian(rng, 200, 2000, "AR", 0.5)
+    X, y = data.gaussian(rng, *rng.shape(200, 2000), "AR", 0.5)
     return X, y, np.abs(X.T @ y).max() / 2.5
 
 
@@ -86,7 +74,8 @@ def custom_lasso(kind, rng, cleanup):
 
 
 def trend(order, lam, rng, cleanup):
-    y, D = data.noisy_signal(rng, 20_000, order), cr.operators.difference(20_000, order)
+    y = data.noisy_signal(rng, *rng.shape(20_000), order)
+    D = cr.operators.difference(len(y), order)
 
     def state():
         w = cp.Variable(len(y))
@@ -99,7 +88,7 @@ def trend(order, lam, rng, cleanup):
 
 
 def ridge(rng, cleanup):
-    (X, y), lam = data.gaussian(rng, 20_000, 500, "AR", 0.9), 100.0
+    (X, y), lam = data.gaussian(rng, *rng.shape(20_000, 500), "AR", 0.9), 100.0
 
     def sklearn(_):
         return load("sklearn.linear_model").Ridge(lam, fit_intercept=False).fit(X, y).coef_
@@ -112,7 +101,7 @@ def ridge(rng, cleanup):
 
 
 def smoothing(rng, cleanup):
-    y, lam = data.noisy_signal(rng, 10**6, 2), 1600.0
+    y, lam = data.noisy_signal(rng, *rng.shape(10**6), 2), 1600.0
     values = y.tolist()
 
     def whittaker(_):
@@ -128,7 +117,10 @@ def smoothing(rng, cleanup):
 
 
 def ridge_loo(rng, cleanup):
-    (X, y), lams = data.gaussian(rng, 20_000, 500, "AR", 0.9), np.geomspace(1e5, 1e-2, 100)
+    (X, y), lams = (
+        data.gaussian(rng, *rng.shape(20_000, 500), "AR", 0.9),
+        np.geomspace(1e5, 1e-2, 100),
+    )
 
     def sklearn(_):
         return load("sklearn.linear_model").RidgeCV(lams, fit_intercept=False).fit(X, y).coef_
@@ -141,7 +133,7 @@ def ridge_loo(rng, cleanup):
 
 
 def lasso_cv(rng, cleanup):
-    X, y = data.gaussian(rng, 20_000, 500, "AR", 0.9)
+    X, y = data.gaussian(rng, *rng.shape(20_000, 500), "AR", 0.9)
 
     def sklearn(_):
         return load("sklearn.linear_model").LassoCV(cv=10, fit_intercept=False).fit(X, y).coef_
@@ -150,9 +142,10 @@ def lasso_cv(rng, cleanup):
 
 
 def tikhonov_gcv(rng, cleanup):
-    x, D = np.linspace(0, 1, 1000), cr.operators.difference(1000)
-    X = np.exp(-np.abs(x[:, None] - x) / 0.05)
-    y = X @ np.sin(9 * x) + rng.standard_normal(1000)
+    n, k = rng.shape(1000, 1000)
+    x, D = np.linspace(0, 1, k), cr.operators.difference(k)
+    X = np.exp(-np.abs(np.linspace(0, 1, n)[:, None] - x) / 0.05)
+    y = X @ np.sin(9 * x) + rng.standard_normal(n)
 
     def pytikhonov(_):
         package = load("pytikhonov")
@@ -166,14 +159,22 @@ def tikhonov_gcv(rng, cleanup):
 
 
 def spline_gcv(rng, cleanup):
-    x = np.linspace(0, 1, 20_000)
+    x = np.linspace(0, 1, *rng.shape(20_000))
     y = np.sin(12 * x) + 0.3 * rng.standard_normal(len(x))
-    worker = peers.Worker([peers.RSCRIPT, peers.HERE / "spline_worker.R"], x[None], y, [], cleanup)
+    worker = Worker(r_script("spline_worker.R"), x[None], y, [], cleanup)
     return Task(
         lambda: cr.smoothing_spline(x, y).select("gcv"),
         None,
         [Peer("R smooth.spline", EXACT, worker)],
     )
+
+
+def _gaussian(n, k, correlation, rho, rng):
+    return data.gaussian(rng, *rng.shape(n, k), correlation, rho)
+
+
+def _sparse(rng):
+    return data.sparse_gaussian(rng, *rng.shape(10_000, 50_000), density=1e-3)
 
 
 def _lasso_rows(name, make, divisors, depth, path_target, target=2):
@@ -186,19 +187,18 @@ def _lasso_rows(name, make, divisors, depth, path_target, target=2):
 def cases(files):
     """(name, target ratio, case). `files` are more data sets: .npz with keys X and y."""
     for name, shape, divisors, depth, path_target in (
-        ("500 × 10,000 independent", (500, 10_000), (20, 100), 100, 3),
+        ("500 × 10,000 independent", (500, 10_000, "independent", 0), (20, 100), 100, 3),
         ("500 × 10,000 AR(0.9)", (500, 10_000, "AR", 0.9), (20, 100), 100, 4),
         ("500 × 5,000 equicorrelated", (500, 5000, "equicorrelated", 0.5), (20, 100), 100, 4),
         ("20,000 × 500 AR(0.9)", (20_000, 500, "AR", 0.9), (20,), 1000, 1.2),
     ):
-        make = partial(lambda shape, rng: data.gaussian(rng, *shape), shape)
+        make = partial(_gaussian, *shape)
         yield from _lasso_rows(name, make, divisors, depth, path_target)
     diabetes = cr.datasets.load("diabetes").standardized()
     yield from _lasso_rows(
         "diabetes", lambda _: data.centred(diabetes.X, diabetes.y), (20,), 0, 0, 1
     )
-    make = partial(data.sparse_gaussian, n=10_000, k=50_000, density=1e-3)
-    yield from _lasso_rows("sparse 10,000 × 50,000", make, (20, 100), 100, 2)
+    yield from _lasso_rows("sparse 10,000 × 50,000", _sparse, (20, 100), 100, 2)
     for file in files:
         make = partial(lambda table, _: data.centred(table["X"], table["y"]), np.load(file))
         yield from _lasso_rows(file.stem, make, (20, 100), 100, 2)

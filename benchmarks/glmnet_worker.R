@@ -12,16 +12,19 @@ X <- if (file.exists(path("indptr"))) {
 } else {
   matrix(doubles("data"), shape[1])
 }
+intercept <- doubles("intercept") == 1
+family <- if (file.exists(path("logistic"))) "binomial" else "gaussian"
 cat("ready\n")
 
 input <- file("stdin", "r")
 while (length(line <- readLines(input, 1))) {
   control <- list(thresh = as.numeric(line), maxit = 1e7, fdev = 0, devmax = 1)
   start <- Sys.time()
-  fit <- glmnet(X, y, lambda = alphas, standardize = FALSE, intercept = FALSE, control = control,
+  fit <- glmnet(X, y, family, lambda = alphas, standardize = FALSE, intercept = intercept,
+                control = control,
                 type.gaussian = if (shape[1] > shape[2]) "covariance" else "naive")
   seconds <- as.numeric(Sys.time() - start, units = "secs")
-  writeBin(as.vector(as.matrix(fit$beta)), path("ws"))
+  writeBin(as.vector(rbind(as.matrix(fit$beta), if (intercept) fit$a0)), path("ws"))
   cat(seconds, "\n")
   flush(stdout())
 }

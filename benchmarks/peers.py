@@ -2,27 +2,18 @@
 
 import functools
 import importlib
-import os
-import shutil
-import subprocess
-import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
 from scipy import sparse
+from timing import MissingError
+from workers import ADELIE, GLMNET, Worker
 
-HERE = Path(__file__).parent
-RSCRIPT = os.environ.get("RSCRIPT", "Rscript")
 DECADES = [10.0**-power for power in range(1, 15)]
 EXACT = [None]
-
-
-class MissingError(Exception):
-    pass
 
 
 @dataclass
@@ -84,8 +75,6 @@ def lasso_peers(X, y, lams, cleanup):
     skglm = estimator("skglm", max_iter=1000) if one else skglm_path
     celer = estimator("celer", max_iter=1000) if one else celer_path
     sklearn = estimator("sklearn.linear_model", max_iter=100_000) if one else sklearn_path
-    adelie = [os.environ.get("ADELIE_PYTHON"), HERE / "adelie_worker.py"]
-    glmnet = [RSCRIPT, HERE / "glmnet_worker.R"]
     python_peers = [
         Peer("skglm", DECADES, timed(skglm)),
         Peer("celer", DECADES, timed(celer)),
@@ -94,7 +83,7 @@ def lasso_peers(X, y, lams, cleanup):
     ]
     others = [
         Peer(name, DECADES[4:], Worker(command, X, y, alphas, cleanup))
-        for name, command in (("adelie", adelie), ("glmnet", glmnet))
+        for name, command in (("adelie", ADELIE), ("glmnet", GLMNET))
     ]
     # The likely winner goes first, so that slow peers can be cut short.
     return python_peers + others if one else others + python_peers
@@ -127,33 +116,3 @@ def cvxpy_peers(state, solvers=("SCS", "CLARABEL", "OSQP")):
         Peer(f"CVXPY ({solver})", DECADES[2:11], timed(functools.partial(solve, solver)))
         for solver in solvers
     ]
-
-
-class Worker:
-    """A peer in a process of its own, which times itself: moving the data costs it nothing."""
-
-    def __init__(self, command, X, y, alphas, cleanup):
-        self.command, self.X, self.y, self.alphas, self.cleanup = command, X, y, alphas, cleanup
-
-    @functools.cached_property
-    def process(self):
-        if not self.command[0] or not shutil.which(self.command[0]):
-            raise MissingError
-        self.folder, X = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory())), self.X
-        parts = {"shape": X.shape, "y": self.y, "alphas": self.alphas}
-        if sparse.issparse(X):
-            parts |= {"data": X.data, "indices": X.indices, "indptr": X.indptr}
-        else:
-            parts["data"] = X.ravel(order="F")
-        for name, values in parts.items():
-            np.asarray(values, dtype=float).tofile(self.folder / name)
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        process = subprocess.Popen([*self.command, self.folder], text=True, **pipes)
-        if not self.cleanup.enter_context(process).stdout.readline():
-            raise MissingError
-        return process
-
-    def __call__(self, tolerance):
-        print(tolerance, file=self.process.stdin, flush=True)
-        seconds = float(self.process.stdout.readline())
-        return seconds, np.fromfile(self.folder / "ws").reshape(-1, self.X.shape[1])
