@@ -5,67 +5,59 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvxreg.formulation.functions import Interval
-from cvxreg.formulation.problem import Candidate, Problem
-from cvxreg.formulation.term import Term
+from cvxreg.formulation.problem import BOUNDS, CONTINUITY, PENALTY, Candidate, Problem
 from cvxreg.support.arrays import Array
 
 # A coefficient whose effect on the fit is below this share of the largest one is rounding noise.
 NOISE = 2e-13
+# A point below this share of its natural size cannot meet constraints to a relative tolerance.
+_TINY = 1e-5
 
 
 def variants(problem: Problem, candidate: Candidate) -> Iterator[Candidate]:
     """The candidate snapped, then as it is, and then, if it is tiny, at w = 0."""
-    if (snapped := snap(problem, candidate)) is not candidate:
-        yield snapped
-    yield candidate
-    loss, w = problem.loss, candidate.w.copy()
-    if 0 < (problem.column_scales * np.abs(w[: loss.width])).max() < 1e-5 * loss.natural_size:
-        # So small a point cannot meet constraints to a relative tolerance, but 0 is as good.
-        w[: loss.width] = 0
+    w, width = candidate.w.copy(), problem.loss.width
+    _snap(problem.hardened(), w[:width])
+    if (w != candidate.w).any():
         yield replace(candidate, w=w)
+    yield candidate
+    effects = problem.column_scales * np.abs(candidate.w[:width])
+    if 0 < effects.max() < _TINY * problem.loss.data.natural_size:
+        yield replace(candidate, w=np.append(np.zeros(width), candidate.w[width:]))
 
 
-def snap(problem: Problem, candidate: Candidate) -> Candidate:
-    """The candidate with such values moved onto their kink or bound; itself if there are none."""
-    problem = problem.hardened()
-    loss, w = problem.loss, candidate.w
-    terms = loss, problem.penalty, *problem.added
-    kinked = [t for t in terms if t.function.sparsifies or isinstance(t.function, Interval)]
-    if problem.level.form == "residual" and not problem.penalty.function.sparsifies:
-        kinked.append(problem.penalty)  # a generous residual is met at R(w) = 0
+def snap_path(problem: Problem, stack: Candidate) -> Candidate:
+    """The stack, snapped in place."""
+    _snap(problem, stack.w)
+    return stack
+
+
+def _snap(problem: Problem, w: Array) -> None:
+    """Move coefficients onto a kink or a bound that is within rounding, in place."""
+    loss = problem.loss
+    # A generous residual is met at R(w) = 0, whatever the penalty.
+    vanishes = {PENALTY} if problem.level.form == "residual" else set()
+    kinked = [
+        term
+        for name, term in problem.terms.items()
+        if (term.function.sparsifies or term.is_constraint or name in vanishes) and name != CONTINUITY
+    ]
     if not kinked:
-        return candidate
-    effects = problem.column_scales * np.abs(w[: loss.width])
+        return
+    # Where every kink is at 0, as in a LASSO, the coefficients that are 0 already need no look.
+    is_plain = all(t.on_coefficients and t.offset is None and not t.is_constraint for t in kinked)
+    used = np.flatnonzero(w.any(axis=0) if w.ndim > 1 else w) if is_plain else np.arange(loss.width)
+    values, scales = w[..., used], problem.column_scales[used]
+    largest = (scales * np.abs(values)).max(axis=-1, keepdims=True, initial=0.0)
     # Log-odds have a size of their own; any other fit has only that of y.
-    size = max(loss.natural_size if loss.offset is None else loss.spread, float(effects.max()))
-    is_plain = not problem.extras and kinked[0].matrix is None and kinked[0].offset is None
-    if is_plain and np.count_nonzero(effects > NOISE * size) == np.count_nonzero(w):
-        return candidate
-    reach = NOISE * size / problem.column_scales
-    snapped = w.copy()
-    if effects.max() <= NOISE * size:
-        snapped[: loss.width] = 0
-    for term in kinked:
-        for columns, values in _breakpoints(term, loss.width):
-            near = np.abs(w[columns] - values) <= reach[columns]
-            snapped[columns[near]] = values[near] + 0.0
-    if problem.box is not None:
-        snapped[: loss.width] = problem.box[1].project(snapped[: loss.width])
-    return replace(candidate, w=snapped) if (snapped != w).any() else candidate
-
-
-def _breakpoints(term: Term, width: int) -> list[tuple[Array, Array]]:
-    """The columns and values at which rows that read a single coefficient have a kink."""
-    if term.is_dense or term.intercept:
-        return []
-    function, slopes = term.function, np.ones(1)
-    if term.matrix is None:
-        rows = columns = np.arange(term.rows)
-    else:
-        matrix = term.matrix.tocsr()
-        rows = np.flatnonzero(np.diff(matrix.indptr) == 1)
-        rows = rows[matrix.indices[matrix.indptr[rows]] < width]
-        columns, slopes = matrix.indices[matrix.indptr[rows]], matrix.data[matrix.indptr[rows]]
-    sides = [function.lower[rows], function.upper[rows]] if isinstance(function, Interval) else [0]
-    return [(columns, (term.target[rows] + side) / slopes) for side in sides]
+    size = loss.data.natural_size if loss.offset is None else loss.data.spread
+    rounding = NOISE * np.maximum(size, largest) / scales
+    is_noise = np.abs(values) <= rounding if is_plain else largest <= NOISE * size
+    snapped = np.where(is_noise, 0.0, values)
+    for term in () if is_plain else (term for term in kinked if not term.intercept):
+        rows, columns, slopes = (part[term.matrix.lone_entries[1] < loss.width] for part in term.matrix.lone_entries)
+        for side in term.function.limits if term.is_constraint else [np.zeros(term.rows)]:
+            points = (term.target + side)[rows] / slopes + 0.0
+            *levels, near = np.nonzero(np.abs(values[..., columns] - points) <= rounding[..., columns])
+            snapped[(*levels, columns[near])] = points[near]
+    w[..., used] = problem.extras[BOUNDS].function.project(snapped) if BOUNDS in problem.extras and not is_plain and problem.space is None else snapped

@@ -1,191 +1,224 @@
-"""The LASSO engine: an inner solver on a growing set of columns, checked against all of them.
+"""An inner solver on a growing working set of columns, checked against all of them.
 
-The residual is updated by each step and never recomputed from w. Every round is then a step of
-iterative refinement, and the residual is a dual point that is accurate however small lam is.
+A smooth loss is a sequence of weighted squares. The squared loss is the case in which the weights
+never change. Its residual is updated by each step and never recomputed from w, so every round is a
+step of iterative refinement, and the residual is a dual point that is accurate however small lam is.
 """
 
 import math
 
 import numpy as np
 
-from cvxreg.formulation.problem import Candidate, Problem
-from cvxreg.linalg.design import Design
-from cvxreg.solvers.composite.active_set import KINK, WEIGHT, ActiveSet, gains
-from cvxreg.solvers.composite.descent import Descent
-from cvxreg.solvers.composite.split import Split
-from cvxreg.solvers.levels import Engine, StalledError, typical_lam
+from cvxreg.formulation.problem import LOSS, PENALTY, Candidate
+from cvxreg.formulation.structure import Structure
+from cvxreg.solvers.composite.splitting import Splitting
+from cvxreg.solvers.composite.steps import NewtonSteps, Steps
+from cvxreg.solvers.engine import Engine, Settings
+from cvxreg.solvers.levels import StalledError, typical_lam
 from cvxreg.solvers.snap import NOISE
-from cvxreg.support import work
 from cvxreg.support.arrays import EPS, Array, norm, reciprocal
 
-_FIRST_COLUMNS = 64
-# A far lam is approached in stages, which keeps wrong columns out of the working set.
-_STAGE_RATIO = 0.25
-ROUNDS = 200
+_MOST_UNHELD = 3000
+_ROUNDS = 200
+# A far lam is approached in stages of this ratio, which keeps wrong columns out of the working set.
+# Sparse columns barely interact, so few wrong ones come in from further away.
+_STAGE, _SPARSE_STAGE = 0.25, 0.0625
+# Below this share of the first critical lam, the solution has stopped changing its support.
+_END_OF_PATH = 1e-6
+# On a path, one working set serves the levels down to this share of the last. Small data afford more.
+_BATCH, _SMALL_BATCH, _SMALL_DATA = 0.63, 0.4, 10**6
+# A column joins the working set if the trend of its gradient takes it this close to entering.
+_CLOSENESS = 0.97
+# A path on tall data of up to this width that goes this deep comes to use most columns.
+_NARROW, _DEEP = 2000, 0.02
 
 
-class LassoEngine(Engine):
-    """`precision` is the share of a variable's cost by which it may miss optimality."""
+class CompositeEngine(Engine):
+    """`w` holds the coefficients and the slack variables, and `lam` is where they are optimal."""
 
-    name = "active_set"
+    def __init__(self, structure: Structure, settings: Settings) -> None:
+        super().__init__(structure, settings)
+        self.splitting = splitting = Splitting(structure)
+        level = self.problem.level
+        self._first_lam = level.value if level.form == "lam" or splitting.has_fixed_gram else typical_lam(self.problem)
+        self.steps = (Steps if structure.loss == "squares" else NewtonSteps)(splitting, self._first_lam, settings.start)
+        self.lam = math.inf if settings.start is None else 0.0
+        self.gradient = self.steps.gradient()
+        self._critical_lam = self._entry_lam()
+        if settings.start is not None:
+            self._grow(1.0 * (self.w != self.steps.penalty.rest), generous=True)
 
-    def __init__(self, problem: Problem, precision: float, start: Array | None = None) -> None:
-        self.split = split = Split(problem)
-        self.least_squares, self.profile = split.least_squares, split.profile
-        self.design, self.precision = self.least_squares.design, precision
-        self.w = split.start.copy()
-        if start is not None:
-            self.w[: len(start)] = start
-        self.residual = self.least_squares.target.copy()
-        if self.w.any():
-            self.residual -= self.design.dot(self.w)
-        if split.ties is not None:
-            # Unmet ties would drown the data's gradient; a multiplier update brings them in.
-            self.residual[-split.ties.shape[0] :] = 0
-        self.least_squares.centre(self.residual)
-        self.gradient = self.design.tdot(self.residual)
-        self.lam = math.inf if start is None else 0.0
+    @staticmethod
+    def suits(structure: Structure) -> bool:
+        problem, kinds = structure.problem, structure.kinds
+        if structure.loss not in ("squares", "smooth") or problem.conic or structure.is_on_line:
+            return False
+        if not structure.named("groups", "other", "smooth", "cone") == [PENALTY] * (kinds[PENALTY] in ("groups", "other")):
+            return False
+        splitting = Splitting(structure)
+        if structure.penalty in ("groups", "other"):
+            if not problem.penalty.on_coefficients:
+                return False
+            others = [problem.terms[name] for name in splitting.direct if name not in (PENALTY, "bounds")]
+            if structure.penalty == "other":
+                return problem.penalty.function.separable and problem.penalty.matrix.is_exact and not (others or splitting.slacks or splitting.linear) and splitting.unheld <= _MOST_UNHELD
+            if not all(np.array_equal(term.target / term.matrix.diagonal, problem.penalty.target / problem.penalty.matrix.diagonal) for term in others):
+                return False
+        # Without any curvature, a linear program is left to the methods that are made for it.
+        is_curved = splitting.squares or problem.loss.data.column_norms.any()
+        return splitting.unheld <= _MOST_UNHELD and bool(is_curved or not splitting.linear)
 
-        self.index = np.empty(0, dtype=np.int64)
-        self.columns: Design | None = None
-        self.inner: ActiveSet | Descent = ActiveSet()
-        self._inverse_norms = reciprocal(self.least_squares.norms)
-        self._inverse_weights = reciprocal(self.profile[WEIGHT])
-        self._target_size = norm(self.least_squares.target)
-        self._first_critical_lam = self._critical_lam()
-        self._is_plain = split.ties is None and bool(self.profile[WEIGHT].all())
-        if start is not None:
-            self._grow(1.0 * (self.w != self.profile[KINK]))
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return self.steps.name
+
+    @property
+    def w(self) -> Array:
+        return self.steps.w
 
     def solve(self, lam: float) -> Candidate:
         self.settle(lam)
         return self.latest(lam)
 
     def latest(self, lam: float) -> Candidate:
-        return self.split.candidate(self.w, self.residual, self.gradient, lam)
+        duals = self.steps.duals() | self.splitting.duals(self.w, self.gradient, lam)
+        w = self.w[: self.problem.width].copy()
+        return self.steps.finished(Candidate(w, self.steps.intercept(), lam, duals, self.name))
 
+    def first_guess(self) -> float:
+        return 0.5 * self._critical_lam or super().first_guess()
+
+    def at_zero_penalty(self) -> Candidate | None:
+        steps, penalty = self.steps, self.problem.penalty
+        if not penalty.function.sparsifies or not self.splitting.has_fixed_gram:
+            return None
+        # No penalised column can enter at this lam, since the residual only shrinks.
+        norms, start = steps.norms, steps.residual_at_rest()
+        lam = 4 * start * float((norms * reciprocal(steps.penalty.rates)).max())
+        self.settle(lam or 1.0)
+        effects = norms * np.abs(self.w - steps.penalty.rest) * (steps.penalty.rates > 0)
+        if self.splitting.slacks and (effects > NOISE * start).any():
+            return None
+        self.lam = penalty.function.gauge(self.latest(lam or 1.0).duals[PENALTY])
+        return self.latest(self.lam)
+
+    @np.errstate(over="ignore", invalid="ignore")
     def settle(self, lam: float) -> None:
-        """Bring `w`, `residual` and `gradient` to the optimum at lam."""
-        if lam == 0 and self.lam > 0:
+        """Bring `w` and `gradient` to the optimum at lam."""
+        steps, critical = self.steps, self._critical_lam
+        if lam == 0 and self.lam > 0 and critical:
             # If there are many best fits, find the one at which the path ends.
-            self.settle(1e-6 * min(self.lam, self._first_critical_lam) or 1.0)
-        stage = min(self.lam, self._first_critical_lam)
-        # Sparse columns barely interact, so few wrong ones come in from further away.
-        ratio = _STAGE_RATIO**2 if self.design.is_sparse else _STAGE_RATIO
+            self.settle(_END_OF_PATH * min(self.lam, critical))
+        if steps.move_to(lam):
+            self.gradient = steps.gradient()
+        stage, ratio = min(self.lam, critical), _SPARSE_STAGE if steps.design.is_sparse else _STAGE
         # Until a first step is made, the residual may still hold the rounding of the last one.
-        size = max(norm(self.residual), self._target_size if lam == 0 else 0.0)
-        for _ in range(ROUNDS):
-            whole = len(self.index) == len(self.w)
-            stage = (
-                lam if whole or stage < 1e-6 * self._first_critical_lam else max(lam, ratio * stage)
-            )
-            slack = self._slack(stage, size)
-            excess = gains(self.gradient, self.w, self.profile, stage) - slack
-            if excess.max() > 0:
+        size = max(norm(steps.residual), steps.target_size if lam == 0 else 0.0)
+        for _ in range(_ROUNDS):
+            is_last = steps.working_set.is_whole or stage < _END_OF_PATH * critical
+            stage = lam if is_last else max(lam, ratio * stage)
+            slack = self._slack(stage, size, self._precision)
+            excess = steps.penalty.violations(self.gradient[None], self.w, np.array([stage]))[0] - slack
+            if not (worst := excess.max()) < math.inf:
+                break
+            if worst > 0 or not steps.is_exact_at(stage):
                 self._grow(excess)
-                self._step(stage, slack)
-            elif stage == lam and not self._update_multipliers(slack):
-                break
-            size = norm(self.residual)
-            if lam == 0 and size <= EPS * (
-                self._target_size + self.least_squares.raw_norms @ np.abs(self.w)
-            ):
-                break
-        else:
-            raise StalledError
-        self.lam = lam
+                steps.take(np.array([stage]), self.gradient, slack, is_final=stage == lam)
+                self.gradient = steps.gradient()
+            elif stage == lam and (change := steps.update_multipliers(slack)) is None:
+                self.lam = lam
+                return
+            elif stage == lam:
+                self.gradient = self.gradient + change
+            size = norm(steps.residual)
+            if lam == 0 and size <= EPS * (steps.target_size + steps.raw_norms @ np.abs(self.w)):
+                self.lam = lam
+                return
+        raise StalledError
 
-    def top(self) -> Candidate | None:
-        if self.lam < math.inf or not self._is_plain:
-            # Without ties, no penalised column can enter at this lam: the residual only shrinks.
-            start = norm(self.least_squares.target - self.design.dot(self.split.start))
-            norms, penalised = self.least_squares.norms, self.profile[WEIGHT] > 0
-            self.settle(4 * start * float((norms * self._inverse_weights).max()))
-            effects = norms * np.abs(self.w - self.profile[KINK])
-            if self.split.ties is not None and (effects[penalised] > NOISE * start).any():
-                return None
-        self.lam = self._critical_lam()
-        return self.split.candidate(self.w, self.residual, self.gradient, self.lam)
+    def path(self, lams: Array) -> Candidate | None:
+        steps, (rows, width) = self.steps, self.steps.design.shape
+        if self.splitting.slacks or self.splitting.linear or not self.splitting.has_fixed_gram:
+            return None
+        steps.begin_path(self.settings.tol)
+        if width <= min(rows, _NARROW) and lams[-1] < _DEEP * self._critical_lam and not steps.working_set.is_whole and self.structure.loss == "squares":
+            steps.working_set.admit(None)
+        # A certificate can take a squared loss's dual from w, unless a column has no penalty.
+        keeps_duals = self.structure.loss != "squares" or not steps.penalty.rates.all()
+        ws, intercepts = np.zeros((len(lams), width)), np.zeros(len(lams))
+        residuals = np.zeros((len(lams), rows * keeps_duals))
+        done, trend = 0, np.zeros(width)
+        while done < len(lams):
+            lam, gradient = min(self.lam, self._critical_lam), self.gradient
+            share = _SMALL_BATCH if steps.design.X.size < _SMALL_DATA else _BATCH
+            count = int(np.sum(lams[done:] > share * lam * (not steps.working_set.is_whole)))
+            batch = slice(done, done + max(count * steps.working_set.solver.shares_work, 1))
+            end = lams[batch.stop - 1 : batch.stop]
+            if not steps.working_set.is_whole:
+                ahead = gradient + (end - lam) * trend
+                self._grow(steps.penalty.violations(ahead[None], self.w, _CLOSENESS * end)[0], True)
+            if batch.stop - done > 1 and steps.working_set.solver.shares_work:
+                self._settle_batch(lams[batch], ws[batch], intercepts[batch], residuals[batch])
+            else:
+                batch = slice(done, done + 1)
+                self.settle(float(lams[done]))
+                ws[done], intercepts[done] = self.w, steps.intercept()
+                residuals[done] = steps.residual[: residuals.shape[1]]
+            if self.lam < lam:
+                trend = (self.gradient - gradient) / (self.lam - lam)
+            done = batch.stop
+        steps.end_path()
+        duals = steps.least_squares.duals(residuals) if keeps_duals else {}
+        return steps.finished(Candidate(ws, intercepts, lams, duals, self.name))
 
-    def first_guess(self, problem: Problem) -> float:
-        return 0.5 * self._first_critical_lam or typical_lam(problem)
+    def _settle_batch(self, lams: Array, ws: Array, intercepts: Array, kept: Array) -> None:
+        """Solve the levels on the working set, and again those that a column outside it spoils."""
+        steps, pending = self.steps, np.arange(len(lams))
+        slack = self._slack(float(lams[-1]), norm(steps.residual), self._precision)
+        for _ in range(_ROUNDS):
+            index, is_whole = steps.working_set.index, steps.working_set.is_whole
+            # With every column in the working set, the residuals on the way may be of no use.
+            found, intercepts[pending], residuals = steps.take(lams[pending], self.gradient, slack, all_residuals=bool(kept.size) or not is_whole)
+            ws[pending] = self.w if self.w.any() and steps.penalty.profile[0].any() or steps.penalty.rest.any() else 0.0
+            ws[np.ix_(pending, index)] = found
+            if kept.size:
+                kept[pending] = residuals
+            gradients = steps.design.tdot(residuals[-1:] if is_whole else residuals)
+            self.gradient, self.lam = gradients[-1].copy(), float(lams[pending[-1]])
+            if is_whole:
+                return
+            closeness = steps.penalty.violations(gradients, self.w, _CLOSENESS * lams[pending]).max(axis=0)
+            closeness[index] = 0
+            close = np.flatnonzero(closeness > 0)
+            violations = steps.penalty.on(close).violations(gradients.take(close, axis=1), self.w[close], lams[pending])
+            is_spoiled = (violations > slack[close]).any(axis=1)
+            if not is_spoiled.any():
+                return
+            self._grow(closeness, generous=True)
+            # Going back up the path starts from where the factor stands now.
+            pending = pending[is_spoiled][::-1]
+        raise StalledError
 
-    def _critical_lam(self) -> float:
-        """The lam at which the first penalised column wants to leave its kink."""
-        pulls = np.maximum(gains(self.gradient, self.w, self.profile, 0.0), 0)
-        return 2 * float((pulls * self._inverse_weights).max())
+    @property
+    def _precision(self) -> float:
+        """The share of its cost by which a variable may be violated, well within the gap asked for."""
+        if self.splitting.linear:  # the certificate cannot shrink a linear term's dual
+            return 0.0
+        # The bounded forms magnify a violation, by lam·t over the loss.
+        return min(self.settings.tol, 1e-6) / (10 if self.problem.level.form == "lam" else 5000)
 
-    def _slack(self, lam: float, size: float) -> Array:
-        """For each variable, the gain that is too small to pursue."""
-        least_squares, ties = self.least_squares, self.split.ties
-        slack: Array = (0.5 * self.precision * lam) * self.profile[WEIGHT]
-        slack += (8 * EPS * size) * least_squares.raw_norms
-        if ties is not None:
-            tie_size = norm(self.residual[-ties.shape[0] :])
-            slack += 8 * EPS * (tie_size + 1e-3 * size) * least_squares.norms
-        return slack
+    def _entry_lam(self) -> float:
+        """The lam at which the first penalised column wants to leave its rest."""
+        penalty = self.steps.penalty
+        violations = penalty.violations(self.gradient[None], self.w, np.zeros(1))[0]
+        return float((np.maximum(violations, 0) * reciprocal(penalty.rates)).max())
 
-    def _on_working_set(self) -> tuple[Array, Array, Array]:
-        return self.w[self.index], self.gradient[self.index], self._working_profile
-
-    def _step(self, lam: float, slack: Array) -> None:
-        assert self.columns is not None
-        work.count()
-        w, gradient, profile = self._on_working_set()
-        step = self.inner.settle(gradient, w, profile, lam, slack[self.index], self.residual.copy())
-        self.w[self.index] = w
-        self.residual = self.residual - self.columns.dot(step)
-        self.least_squares.centre(self.residual)
-        self.gradient = self.design.tdot(self.residual)
-
-    def _update_multipliers(self, slack: Array) -> bool:
-        """The ties' residuals are their multipliers: each moves by its tie's miss."""
-        misses = self.split.tie_misses(self.w)
-        if misses is None:
-            return False
-        # Where w is all but 0, the misses end as noise that is too small for it to respond to.
-        pull, own = misses @ self.split.ties, slice(self.split.problem.loss.width)
-        if (np.abs(pull[own]) <= 2 * slack[own]).all():
-            return False
-        self.residual[-len(misses) :] += misses
-        self.gradient = self.gradient + pull
-        return True
+    def _slack(self, lam: float, size: float, precision: float) -> Array:
+        """For each variable, the violation that is too small to pursue."""
+        return np.asarray((precision * lam) * self.steps.penalty.rates + self.steps.rounding(size))
 
     def _grow(self, excess: Array, generous: bool = False) -> None:
-        """Add the columns of the greatest positive excess to the working set."""
-        (rows, width), known = self.design.shape, len(self.index)
-        if known == width:
-            return
-        scores = np.maximum(excess, 0) * self._inverse_norms
-        scores[self.index] = 0
-        new = np.flatnonzero(scores > 0)
-        if not new.size:
-            return
-        support = int(np.count_nonzero(self.w != self.profile[KINK]))
-        # On wide data a pass over all columns costs more than a larger Gram matrix.
-        room = max(_FIRST_COLUMNS * (2 if width > 4 * rows else 1), support)
-        room *= 4 if generous or self.design.is_sparse else 1
-        if len(new) > room:
-            new = new[np.argpartition(-scores[new], room)[:room]]
-            new.sort()
-        # Beyond a point, the Gram matrix of all columns is cheaper than a copy of most.
-        crowded = width <= _FIRST_COLUMNS or (width <= rows and known + len(new) > 0.6 * width)
-        self._admit(None if crowded else new)
-
-    def _admit(self, new: Array | None) -> None:
-        """Put these columns in the working set; None stands for all."""
-        if new is None:
-            self.inner.renumber(self.index)
-            self.index, self.columns = np.arange(len(self.w)), self.design
-        else:
-            self.columns = self.design.take(new, self.columns)
-            self.index = np.concatenate([self.index, new])
-        if self.design.is_sparse and _too_wide_for_gram(self.columns):
-            self.inner = Descent()
-        self.inner.extend(self.columns)
-        self._working_profile = np.ascontiguousarray(self.profile[:, self.index])
-
-
-def _too_wide_for_gram(columns: Design) -> bool:
-    width = columns.shape[1]
-    return width > 6000 or (width > 600 and width**2 > 10 * columns.uncentred[0].nnz)
+        steps = self.steps
+        if not steps.working_set.is_whole:
+            support = int(np.count_nonzero(self.w != steps.penalty.profile[0]))
+            steps.working_set.grow(excess * steps.inverse_norms, support, generous)
