@@ -1,18 +1,21 @@
 """Levels to and from other conventions, and between lam and t.
 
 Ours is loss + lam·‖w‖₁ + l2·‖w‖², with a plain sum of squares as the loss. For a ridge, pass its
-lam as `l2`. `n` is the number of rows, or the sum of the sample weights.
-scikit-learn's `Ridge` needs no conversion: its alpha is our lam.
+lam as `l2`. scikit-learn's `Ridge` needs no conversion: its alpha is our lam.
 """
 
+from __future__ import annotations
+
 import math
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
 from cvxreg import inputs
 from cvxreg.errors import InputError
+from cvxreg.inputs.types import VectorLike
 from cvxreg.model import Model
+from cvxreg.support.signatures import shares_arguments
 
 __all__ = [
     "Levels",
@@ -26,71 +29,136 @@ __all__ = [
     "to_textbook",
 ]
 
+Front: TypeAlias = Literal["1/2", "1/n", "1/2n"]
+
 
 class Levels(NamedTuple):
+    """The weights in loss + lam·‖w‖₁ + l2·‖w‖².
+
+    Attributes:
+        lam: of the L1 norm.
+        l2: of the sum of squares. For a ridge, this is its lam.
+    """
+
     lam: float
     l2: float
 
 
 def to_sklearn(lam: float, n: float, *, l2: float = 0.0) -> dict[str, float]:
-    """Keywords for `Lasso` in scikit-learn, celer and skglm; with l2, for `ElasticNet`."""
+    """Keywords for `Lasso` in scikit-learn, celer and skglm; with l2, for `ElasticNet`.
+
+    Args:
+        lam: our weight of ‖w‖₁.
+        n: the number of rows, or the sum of the sample weights.
+        l2: our weight of ‖w‖².
+
+    Examples:
+        >>> import cvxreg as cr
+        >>> cr.convert.to_sklearn(20, n=100)
+        {'alpha': 0.1}
+    """
     alpha, ratio = _mix(Levels(lam, l2), _sklearn_units(n))
     return {"alpha": alpha, "l1_ratio": ratio} if l2 else {"alpha": alpha}
 
 
 def from_sklearn(alpha: float, n: float, *, l1_ratio: float = 1.0) -> Levels:
+    """Our levels for scikit-learn's `Lasso` or `ElasticNet`.
+
+    Args:
+        alpha: the estimator's.
+        n: the number of rows, or the sum of the sample weights.
+        l1_ratio: the estimator's; 1 for `Lasso`.
+    """
     return _unmix(inputs.number("alpha", alpha), _share("l1_ratio", l1_ratio), _sklearn_units(n))
 
 
 def to_glmnet(
     lam: float,
-    y: Any,
+    y: VectorLike,
     *,
     l2: float = 0.0,
-    sample_weight: Any = None,
-    penalty_weight: Any = None,
+    sample_weight: VectorLike | None = None,
+    penalty_weight: VectorLike | None = None,
     intercept: bool = True,
 ) -> dict[str, float]:
     """`lambda` and `alpha` for glmnet's Gaussian family, which scales y and the penalty weights.
 
     glmnet applies penalty weights to the l2 term too, and standardises unless told not to. It
     leaves constant columns out, even where there is no intercept.
+
+    Args:
+        lam: our weight of ‖w‖₁.
+        y: the responses.
+        l2: our weight of ‖w‖².
+        sample_weight: glmnet's `weights`.
+        penalty_weight: glmnet's `penalty.factor`.
+        intercept: whether the model has one.
     """
-    strength, ratio = _mix(
-        Levels(lam, l2), _glmnet_units(y, sample_weight, penalty_weight, intercept)
-    )
+    units = _glmnet_units(y, sample_weight, penalty_weight, intercept)
+    strength, ratio = _mix(Levels(lam, l2), units)
     return {"lambda": strength, "alpha": ratio}
 
 
+@shares_arguments(to_glmnet)
 def from_glmnet(
     lambda_: float,
-    y: Any,
+    y: VectorLike,
     *,
     alpha: float = 1.0,
-    sample_weight: Any = None,
-    penalty_weight: Any = None,
+    sample_weight: VectorLike | None = None,
+    penalty_weight: VectorLike | None = None,
     intercept: bool = True,
 ) -> Levels:
+    """Our levels for glmnet's Gaussian family.
+
+    Args:
+        lambda_: glmnet's `lambda`.
+        alpha: glmnet's share of the L1 penalty.
+        ...: as in `to_glmnet`.
+    """
     units = _glmnet_units(y, sample_weight, penalty_weight, intercept)
     return _unmix(inputs.number("lambda_", lambda_), _share("alpha", alpha), units)
 
 
-def to_textbook(lam: float, front: str, n: float | None = None) -> float:
-    """The λ of front·‖Xw − y‖² + λ·R(w), where `front` is "1/2", "1/n" or "1/2n"."""
+def to_textbook(lam: float, front: Front, n: float | None = None) -> float:
+    """The λ of front·‖Xw − y‖² + λ·R(w).
+
+    Args:
+        lam: ours.
+        front: the factor before the sum of squares: "1/2", "1/n" or "1/2n".
+        n: the number of rows, or the sum of the sample weights.
+    """
     return inputs.number("lam", lam) / _divisor(front, n)
 
 
-def from_textbook(value: float, front: str, n: float | None = None) -> float:
+@shares_arguments(to_textbook)
+def from_textbook(value: float, front: Front, n: float | None = None) -> float:
+    """Our lam for front·‖Xw − y‖² + λ·R(w).
+
+    Args:
+        value: λ.
+        ...: as in `to_textbook`.
+    """
     return inputs.number("value", value) * _divisor(front, n)
 
 
 def lam_to_t(model: Model, lam: float) -> float:
-    """The t at which the constrained form has the same solution."""
+    """The t at which the constrained form has the same solution.
+
+    Args:
+        model: any model; its own level is ignored.
+        lam: the weight of the penalty.
+    """
     return model.at(lam=lam).solve().t
 
 
 def t_to_lam(model: Model, t: float) -> float:
-    """A lam at which the penalised form has the same solution; 0 if t is slack."""
+    """A lam at which the penalised form has the same solution; 0 if t is slack.
+
+    Args:
+        model: any model; its own level is ignored.
+        t: the bound on the penalty.
+    """
     return model.at(t=t).solve().lam
 
 
@@ -127,8 +195,7 @@ def _share(name: str, value: float) -> float:
     return float(value)
 
 
-def _divisor(front: str, n: float | None) -> float:
-    front = inputs.choice("front", front, ("1/2", "1/n", "1/2n"))
-    return (2 if "2" in front else 1) * (
-        inputs.number("n", n, positive=True) if "n" in front else 1
-    )
+def _divisor(front: Front, n: float | None) -> float:
+    front = inputs.choice("front", front, get_args(Front))
+    rows = inputs.number("n", n, positive=True) if "n" in front else 1
+    return 2 * rows if "2" in front else rows

@@ -1,10 +1,13 @@
 """What a solve returns: an immutable snapshot with its proof."""
 
-from collections.abc import Callable, Iterator, Mapping
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, cast
 
+import cvxpy as cp
 import numpy as np
 
 from cvxreg import inputs
@@ -14,6 +17,7 @@ from cvxreg.formulation.functions import Absolute
 from cvxreg.formulation.problem import Candidate, Problem
 from cvxreg.formulation.term import Term
 from cvxreg.inputs import lazy, naming
+from cvxreg.inputs.types import MatrixLike
 from cvxreg.support.arrays import EPS, Array, frozen
 from cvxreg.support.work import Stats
 
@@ -36,17 +40,28 @@ class Values(Mapping[Any, Array]):
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """A certified minimiser.
+    """A certified minimiser, from `Model.solve`.
 
-    objective: that of the form solved.
-    t: the penalty R(w).
-    lam: the given lam; in the other forms a lam with the same solution (0 if t is slack, inf if
-        no finite one exists).
-    support: the positions of the non-zeros of w, or of D @ w where the penalty is ‖Dw‖₁.
-    method: the engine or the CVXPY solver that found it.
-    stats: the methods that were tried, and the work that they did.
-    values: the value of each Variable, w and the user's extra ones.
-    function: for a function model, what `predict` evaluates.
+    Attributes:
+        w: the coefficients. Inactive ones are exactly 0.
+        intercept: b; 0 if the model has none.
+        objective: that of the form solved.
+        t: the penalty R(w).
+        lam: the given lam; in the other forms a lam with the same solution (0 if t is slack, inf
+            if no finite one exists).
+        support: the positions of the non-zeros of w, or of D @ w where the penalty is ‖Dw‖₁.
+        method: the engine or the CVXPY solver that found it.
+        certificate: the proof that it is optimal.
+        stats: the methods that were tried, and the work that they did.
+        values: the value of each Variable, w and the user's extra ones.
+        function: for a function model, what `predict` evaluates.
+        names: of the columns, if they have any.
+
+    Examples:
+        >>> import cvxreg as cr
+        >>> solution = cr.lasso(None, [3, 0.5], lam=2, names=["a", "b"]).solve()
+        >>> round(solution.coefficients["a"], 3), solution.support, round(solution.objective, 3)
+        (2.0, array([0]), 5.25)
     """
 
     w: Array
@@ -58,14 +73,14 @@ class Solution:
     method: str
     certificate: Certificate
     stats: Stats
-    values: Mapping[Any, Array] = field(default_factory=dict)
-    function: Callable[[Any, int], Array] | None = None
-    names: naming.Names | None = None
+    values: Mapping[cp.Variable, Array] = field(default_factory=dict)
+    function: Callable[[MatrixLike, int], Array] | None = None
+    names: tuple[Hashable, ...] | None = None
 
     @classmethod
     def of(
         cls, problem: Problem, candidate: Candidate, certificate: Certificate, stats: Stats
-    ) -> "Solution":
+    ) -> Solution:
         penalty = problem.penalty
         own = frozen(candidate.w[: problem.loss.width])
         w, image = frozen(problem.shown(own)), penalty.image(own)
@@ -86,22 +101,30 @@ class Solution:
         )
 
     @property
-    def coefficients(self) -> dict[Any, float]:
+    def coefficients(self) -> dict[Hashable, float]:
         """w by column label, as it was given; "w[0]" and so on where there are no names."""
         names = self.names if self.function is None else None
         return dict(
             zip(names or (f"w[{j}]" for j in range(len(self.w))), self.w.tolist(), strict=True)
         )
 
-    def predict(self, X: Any, derivative: int = 0) -> Array:
-        """X @ w + intercept; None is the identity. For the logistic loss these are log-odds.
+    def predict(self, X: MatrixLike | None, derivative: int = 0) -> Array:
+        """X @ w + intercept. For the logistic loss these are log-odds.
 
-        For a function model, X holds locations, and in one dimension F has derivatives.
-        Dask data give a Dask array, or a Dask Series if they are a shuffled frame.
+        Args:
+            X: rows with the fitted columns, which a frame may hold in any order; None is the
+                identity. For a function model, locations. Dask data give a Dask array, or a Dask
+                Series if they are a shuffled frame.
+            derivative: for a function model in one dimension, which derivative of F to evaluate.
+
+        Examples:
+            >>> import cvxreg as cr
+            >>> cr.ridge([[1], [2]], [3, 5], lam=0, intercept=True).solve().predict([[4]]).round(3)
+            array([9.])
         """
         X = naming.with_columns(X, self.names)
         if lazy.is_dask(X) and self.function is None and not derivative:
-            _require_width(X.shape, self.w)
+            _require_width(cast(Any, X).shape, self.w)
             return cast(Array, lazy.map_rows(partial(_on_block, self.w, self.intercept), X))
         lazy.require_fixed_order(X)
         if self.function is not None and X is not None:

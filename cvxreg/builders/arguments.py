@@ -1,8 +1,7 @@
 """The arguments that all builders share, checked and made into terms."""
 
-import difflib
 from collections.abc import Mapping
-from typing import Any, TypedDict
+from typing import Any, get_args
 
 import numpy as np
 from scipy import sparse
@@ -14,59 +13,39 @@ from cvxreg.formulation import functions
 from cvxreg.formulation.problem import Level, Problem, Reduction
 from cvxreg.formulation.term import Term, deviations
 from cvxreg.inputs import frames, lazy, naming
+from cvxreg.inputs.types import Loss
 from cvxreg.model import Model
 from cvxreg.support.arrays import Array, Sparse
 
 
-class Options(TypedDict, total=False):
-    """The keywords that every builder takes."""
-
-    lam: float | None
-    t: float | None
-    residual: float | None
-    intercept: bool
-    sample_weight: Any
-    penalty_weight: Any
-    standardize: bool
-    prior: Any
-    names: Any
-    loss: str
-    delta: float
-    tau: float
-
-
 class Arguments:
-    def __init__(self, X: Any, y: Any, options: Mapping[str, Any]) -> None:
-        for name in options.keys() - Options.__optional_keys__:
-            close = difflib.get_close_matches(name, Options.__optional_keys__, 1)
-            known = ", ".join(close or Options.__annotations__)
-            raise InputError(f"{name} is not an argument of this builder. Did you mean {known}?")
-        self.options, given = options, options.get
-        self.level = Level.from_keywords(given("lam"), given("t"), given("residual"))
-        self.standardize = inputs.flag("standardize", given("standardize", False))
-        self.names = naming.column_names(X)
-        weights = given("sample_weight")
+    """`given` holds a builder's arguments by name."""
+
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        X, y, weights = given["X"], given["y"], given["sample_weight"]
+        self.level = Level.from_keywords(given["lam"], given["t"], given["residual"])
+        self.standardize = inputs.flag("standardize", given["standardize"])
+        self.names, self._penalty_weight = naming.column_names(X), given["penalty_weight"]
         self.reduction: Reduction | None = None
         if lazy.is_dask(X):
-            if given("loss", "squared") != "squared":
+            if given["loss"] != "squared":
                 raise InputError(
                     "Dask data take the squared loss only. Call .compute() on them first."
                 )
             X, y, weights, self.reduction = distributed.reduce(X, y, weights)
         X, y, weights = lazy.in_memory(X=X, y=y, sample_weight=weights)
-        self.row_labels = frames.row_labels(X, y, weights)
-        frames.require_same_rows(self.row_labels, y=y, sample_weight=weights)
-        self.loss = _loss(X, y, weights, options)
+        self.row_labels = frames.common_rows(X=X, y=y, sample_weight=weights)
+        self.loss = loss_term(X, y, weights, given)
         # Every solve needs the column norms, and a bad entry shows in them: that saves a pass.
         with np.errstate(all="ignore"):
             if not self.loss.column_squares.sum() <= inputs.LARGEST_ENTRY**2:
                 inputs.require_finite("X", self.loss.explicit)
         self.width = self.loss.width
-        if given("names") is not None:
+        if given["names"] is not None:
             if self.names is not None:
                 raise InputError("names was given, but X names its columns. Rename those instead.")
-            self.names = naming.given_names(given("names"), self.width)
-        self.prior = naming.in_column_order("prior", given("prior"), self.names, 0.0)
+            self.names = naming.given_names(given["names"], self.width)
+        self.prior = naming.in_column_order("prior", given["prior"], self.names, 0.0)
         if self.prior is not None:
             self.prior = inputs.sized_vector("prior", self.prior, self.width, "column of X")
 
@@ -85,9 +64,7 @@ class Arguments:
         return deviations(self.loss.centred_norms, self.loss.total_weight)
 
     def penalty_weights(self, size: int, each: str, names: naming.Names | None = None) -> Array:
-        given = naming.in_column_order(
-            "penalty_weight", self.options.get("penalty_weight"), names, 1.0
-        )
+        given = naming.in_column_order("penalty_weight", self._penalty_weight, names, 1.0)
         return inputs.weights("penalty_weight", given, size, each)
 
     def on_w(self, kind: type[functions.Absolute | functions.Squares]) -> Term:
@@ -97,9 +74,7 @@ class Arguments:
     def on_image(self, kind: type[functions.Absolute | functions.Squares], D: Any) -> Term:
         if self.standardize:
             raise InputError("standardize=True has no meaning with a D. Scale D's columns instead.")
-        frames.require_same_rows(
-            frames.row_labels(D), penalty_weight=self.options.get("penalty_weight")
-        )
+        frames.common_rows(D=D, penalty_weight=self._penalty_weight)
         D = sparse.csr_array(inputs.matrix("D", naming.matched_columns("D", D, self.names)))
         if D.shape[1] != self.width:
             raise InputError(
@@ -113,7 +88,7 @@ class Arguments:
         return Term(function, matrix, offset)
 
 
-def _loss(X: Any, y: Any, weights: Any, options: Mapping[str, Any]) -> Term:
+def loss_term(X: Any, y: Any, weights: Any, given: Mapping[str, Any]) -> Term:
     y = inputs.vector("y", y)
     if X is not None:
         X = inputs.matrix("X", X, check_entries=False)
@@ -125,20 +100,22 @@ def _loss(X: Any, y: Any, weights: Any, options: Mapping[str, Any]) -> Term:
     weights = inputs.weights("sample_weight", weights, len(y), "row of X")
     if not weights.any():
         raise InputError("sample_weight is zero for every row. Give at least one row some weight.")
-    intercept = inputs.flag("intercept", options.get("intercept", False))
-    name = options.get("loss", "squared")
-    name = inputs.choice("loss", name, ("squared", "huber", "quantile", "logistic"))
+    intercept = inputs.flag("intercept", given["intercept"])
+    name, delta, tau = (
+        inputs.choice("loss", given["loss"], get_args(Loss)),
+        given["delta"],
+        given["tau"],
+    )
     for keyword, owner in (("delta", "huber"), ("tau", "quantile")):
-        if keyword in options and name != owner:
+        if given[keyword] is not None and name != owner:
             raise InputError(f"{keyword} was given with loss={name!r}. It needs loss={owner!r}.")
 
     function: functions.Function = functions.Squares(weights)
     if name == "huber":
-        function = functions.Huber(
-            weights, inputs.number("delta", options.get("delta", 1.0), positive=True)
-        )
+        delta = 1.0 if delta is None else inputs.number("delta", delta, positive=True)
+        function = functions.Huber(weights, delta)
     elif name == "quantile":
-        tau = inputs.number("tau", options.get("tau", 0.5), positive=True)
+        tau = 0.5 if tau is None else inputs.number("tau", tau, positive=True)
         if tau >= 1:
             raise InputError(f"tau is {tau:g}. Pass a number between 0 and 1.")
         function = functions.Quantile(weights, tau)

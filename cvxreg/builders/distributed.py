@@ -1,6 +1,7 @@
-"""Tall Dask data, reduced by blocks to a few rows that have the same sum of squares.
+"""Tall Dask data, reduced to a few rows that have the same sum of squares.
 
-The rows are dealt into parts that are reduced separately, so that they can be cross-validated.
+This is tall-skinny QR (TSQR): each block is factorised, and the triangular factors are merged in
+a tree. The rows are dealt into parts that are reduced separately, to serve as folds.
 """
 
 from collections.abc import Iterator
@@ -17,12 +18,16 @@ from cvxreg.formulation.problem import Reduction
 from cvxreg.inputs import frames, lazy
 from cvxreg.support.arrays import Array, dense, triangular_factor
 
+# A triangular factor of this width takes 200 MB, and every block makes one.
 MOST_COLUMNS = 5000
 # Beyond this width, a factor for each part would take too much memory.
 MOST_COLUMNS_IN_PARTS = 1000
+# As many as cross-validation has folds by default.
 _PARTS = 10
-_ROWS_AT_ONCE = 4096
-_FACTORS_AT_ONCE = 8
+# These bound the dense array that one QR factorisation takes.
+_ROWS_AT_ONCE, _FACTORS_AT_ONCE = 4096, 8
+# Entries that differ by less than this, relatively, differ by the factorisations' rounding.
+_ROUNDING = 1e-13
 # Blocks of unknown length number their rows from multiples of this prime, so that each is dealt
 # into parts differently.
 _BLOCK_STRIDE = 1_000_003
@@ -50,18 +55,18 @@ def reduce(X: Any, y: Any, weights: Any) -> tuple[Array, Array, Array, Reduction
     elif weights is not None:
         parts["sample_weight"] = weights
     parts = lazy.collected(parts)
-    frames.require_same_rows(frames.row_labels(*parts.values()), **parts)
+    frames.common_rows(**parts)
     found = lazy.in_blocks(parts)
-    held = {name: _held(name, part) for name, part in parts.items() if name not in found}
+    in_memory = {name: _as_block(name, part) for name, part in parts.items() if name not in found}
     is_unknown = any(part.lengths is None for part in found.values())
-    if is_unknown and not held and len({len(part.blocks) for part in found.values()}) == 1:
+    if is_unknown and not in_memory and len({len(part.blocks) for part in found.values()}) == 1:
         # Columns of one frame have the same blocks, which saves a pass to count their rows.
         with suppress(_UnevenBlocksError):
             return _reduce(_block_by_block(found), scale)
-    return _reduce(_row_by_row(_counted(found), held), scale)
+    return _reduce(_row_by_row(_counted(found), in_memory), scale)
 
 
-def _held(name: str, part: Any) -> Any:
+def _as_block(name: str, part: Any) -> Any:
     """A part that is in memory, as one block."""
     values, index = inputs.vector(name, part, check_entries=False), frames.row_labels(part)
     if index is None:
@@ -87,13 +92,13 @@ def _block_by_block(found: dict[str, lazy.Blocks]) -> Iterator[Block]:
         yield pieces, i * _BLOCK_STRIDE, f"block {i:,}"
 
 
-def _row_by_row(found: dict[str, lazy.Blocks], held: dict[str, Any]) -> Iterator[Block]:
+def _row_by_row(found: dict[str, lazy.Blocks], in_memory: dict[str, Any]) -> Iterator[Block]:
     """Every part, cut where the blocks of X end."""
     import dask
 
     edges = {name: np.cumsum([0, *(part.lengths or ())]) for name, part in found.items()}
     heights = {name: ends[-1] for name, ends in edges.items()}
-    for name, height in (heights | {name: len(part) for name, part in held.items()}).items():
+    for name, height in (heights | {name: len(part) for name, part in in_memory.items()}).items():
         if height != heights["X"]:
             raise InputError(
                 f"{name} has {height:,} rows but X has {heights['X']:,}. "
@@ -110,7 +115,7 @@ def _row_by_row(found: dict[str, lazy.Blocks], held: dict[str, Any]) -> Iterator
             pieces[name] = [
                 cut(part.blocks[i], max(start - ends[i], 0), stop - ends[i]) for i in overlap
             ]
-        pieces |= {name: [_rows(part, start, stop)] for name, part in held.items()}
+        pieces |= {name: [_rows(part, start, stop)] for name, part in in_memory.items()}
         yield pieces, start, f"the block that starts at row {start:,}"
 
 
@@ -137,7 +142,7 @@ def _reduce(blocks: Iterator[Block], scale: float) -> tuple[Array, Array, Array,
 
 
 def _parts_of(rows: Array, width: int) -> tuple[Array, int]:
-    """Multiples of the golden ratio deal rows out evenly, and in step with no period."""
+    """Each row's part, by Fibonacci hashing, which stays even where the data are periodic."""
     count = _PARTS if width <= MOST_COLUMNS_IN_PARTS else 1
     return (rows * ((5**0.5 - 1) / 2) % 1 * count).astype(int), count
 
@@ -147,7 +152,7 @@ def _factor(pieces: dict[str, list[Any]], start: int, where: str, scale: float) 
     length, width = block["X"].shape
     if any(_height(part) != length for part in block.values()):
         raise _UnevenBlocksError
-    frames.require_same_rows(frames.row_labels(*block.values()), **block)
+    frames.common_rows(**block)
     parts, count = _parts_of(start + np.arange(length), width)
     none = np.zeros((0, width + 2))
     if not length:
@@ -172,9 +177,8 @@ def _factor(pieces: dict[str, list[Any]], start: int, where: str, scale: float) 
 
 def _merge(blocks: list[Factors]) -> Factors:
     factors, counts = zip(*blocks, strict=True)
-    return [triangular_factor([np.vstack(part)]) for part in zip(*factors, strict=True)], sum(
-        counts
-    )
+    merged = [triangular_factor([np.vstack(part)]) for part in zip(*factors, strict=True)]
+    return merged, sum(counts)
 
 
 def _as_rows(factors: list[Array], observations: int) -> tuple[Array, Array, Array, Reduction]:
@@ -186,7 +190,7 @@ def _as_rows(factors: list[Array], observations: int) -> tuple[Array, Array, Arr
     table = np.vstack([_with_constant_ones(factor) for factor in factors])
     # A column that is constant, in all parts or in most, must not come to vary by rounding.
     usual = np.median(table, axis=0)
-    table = np.where(np.abs(table - usual) <= 1e-13 * np.abs(usual), usual, table)
+    table = np.where(np.abs(table - usual) <= _ROUNDING * np.abs(usual), usual, table)
     parts = np.repeat(np.arange(len(factors)), [len(factor) for factor in factors])
     weights = np.array([factor[0, 0] ** 2 / len(factor) for factor in factors])[parts]
     return table[:, :-1], table[:, -1], weights, Reduction(observations, parts)

@@ -1,5 +1,7 @@
 """The Certificate, and the rules that turn a gap and a violation into a verdict."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -29,16 +31,26 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True)
 class Certificate:
-    """What is proved about one point.
+    """What is proved about one point. It is true only if the verdict is "optimal".
 
-    verdict: "optimal" if the point is feasible and gap ≤ tol·objective + allowance;
-        "suboptimal" if a feasible point in hand is better by more than that; "violated" if it
-        breaks a constraint by more than tol; otherwise "undecided".
-    gap: an upper bound on the objective minus the optimum.
-    allowance: the gap that float64 rounding can leave at the optimum itself.
-    violation: the worst constraint violation, relative to the size of that constraint's terms.
-    basis: "data" if checked on the user's own data, "conic" if partly on CVXPY's cone program.
-    exact: from verify(exact=True), the lower bound and the objective as fractions.
+    Attributes:
+        verdict: "optimal" if the point is feasible and gap ≤ tol·objective + allowance;
+            "suboptimal" if a feasible point in hand is better by more than that; "violated" if it
+            breaks a constraint by more than tol; otherwise "undecided".
+        objective: at the point.
+        gap: an upper bound on the objective minus the optimum.
+        allowance: the gap that float64 rounding can leave at the optimum itself.
+        violation: the worst constraint violation, relative to the size of that constraint's terms.
+        tol: the relative gap and violation that were allowed.
+        basis: "data" if checked on the user's own data, "conic" if partly on CVXPY's cone program.
+        exact: from verify(exact=True), the lower bound and the objective as fractions.
+        investigate: works out `diagnosis`, `cause` and `implied_lam` when one is first read.
+
+    Examples:
+        >>> import cvxreg as cr
+        >>> certificate = cr.lasso(None, [3, 0.5], lam=2).verify([1, 0])
+        >>> certificate.verdict, certificate.objective, round(certificate.lower_bound, 3)
+        ('suboptimal', 6.25, 5.25)
     """
 
     verdict: Verdict
@@ -77,6 +89,7 @@ class Certificate:
 
     @property
     def ok(self) -> bool:
+        """Whether the verdict is "optimal"."""
         return self.verdict == "optimal"
 
     @property

@@ -13,6 +13,7 @@ from cvxreg.errors import InputError
 from cvxreg.support.arrays import Array
 
 DELIMITERS = ("\t", ";", ",")
+# Every cell is held as a Python string, which takes many times the file's size.
 LARGEST_FILE = 500 * 10**6
 _NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 # A mark that is followed by three digits may as well group thousands.

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import numpy as np
 from typer import Argument, Option
@@ -10,12 +10,13 @@ from typer import Argument, Option
 from cvxreg import comparison, datasets
 from cvxreg.builders import ridge
 from cvxreg.cli import options
-from cvxreg.cli.options import number, words
+from cvxreg.cli.options import number, numeric, words
 from cvxreg.cli.table import read_table
 from cvxreg.comparison.methods import METHODS
-from cvxreg.comparison.runner import PENALTIES, TIME_LIMIT
+from cvxreg.comparison.runner import PENALTIES, TIME_LIMIT, Penalty
 from cvxreg.errors import InputError
 
+# By default t is halfway from w = 0 to least squares, where some coefficients are 0 and some not.
 _FRACTION = 0.5
 
 
@@ -32,22 +33,14 @@ def compare(
     ] = None,
     fraction: Annotated[
         str | None,
-        Option(
-            metavar="NUMBER",
-            help="t as a share of the least-squares L1 norm.",
-            show_default=str(_FRACTION),
-        ),
+        numeric("t as a share of the least-squares L1 norm.", show_default=str(_FRACTION)),
     ] = None,
-    t: Annotated[str | None, Option("--t", metavar="NUMBER", help="The bound itself.")] = None,
-    lam: Annotated[
-        str | None, Option(metavar="NUMBER", help="The penalty, in place of a bound.")
-    ] = None,
+    t: Annotated[str | None, numeric("The bound itself.", "--t")] = None,
+    lam: Annotated[str | None, numeric("The penalty, in place of a bound.")] = None,
     methods: Annotated[str | None, Option(help=f"Any of {', '.join(METHODS)}.")] = None,
     penalties: Annotated[str, Option(help=f"Any of {', '.join(PENALTIES)}.")] = "lasso",
-    solver: Annotated[str, Option(help="The CVXPY solver of the QP methods.")] = "OSQP",
-    time_limit: Annotated[str, Option(metavar="NUMBER", help="Seconds for each method.")] = str(
-        TIME_LIMIT
-    ),
+    solver: options.Solver = "OSQP",
+    time_limit: Annotated[str, numeric("Seconds for each method.")] = str(TIME_LIMIT),
     as_json: options.Json = False,
 ) -> None:
     """Solve one constrained LASSO by each method, with standardised columns and an intercept."""
@@ -70,7 +63,7 @@ def compare(
         t=None if lam else share * least_squares if t is None else number("--t", t),
         lam=number("--lam", lam) if lam else None,
         methods=None if methods is None else words(methods),
-        penalties=words(penalties),
+        penalties=cast(list[Penalty], words(penalties)),
         intercept=True,
         solver=solver,
         time_limit=number("--time-limit", time_limit),

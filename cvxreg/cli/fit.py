@@ -17,8 +17,7 @@ def fit(
     file: options.File,
     target: options.Target,
     lam: Annotated[
-        str | None,
-        Option(metavar="NUMBER", help="The penalty.", show_default="by 10-fold cross-validation"),
+        str | None, options.numeric("The penalty.", show_default="by 10-fold cross-validation")
     ] = None,
     penalty: options.Penalty = "lasso",
     intercept: options.Intercept = True,

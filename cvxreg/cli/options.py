@@ -1,7 +1,7 @@
 """What the commands share. Values are parsed here, so that a bad one gets a one-line error."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -19,7 +19,13 @@ Drop = Annotated[list[str] | None, Option(help="A column to leave out. It can be
 Keep = Annotated[
     list[str] | None, Option(help="A predictor that looks like row numbers. It can be repeated.")
 ]
+Solver = Annotated[str, Option(help="The CVXPY solver of the QP methods.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
+
+
+def numeric(help: str, *flags: str, show_default: str | bool = True) -> Any:
+    """An option that is taken as text, for `number` to parse."""
+    return Option(*flags, metavar="NUMBER", help=help, show_default=show_default)
 
 
 def words(text: str) -> list[str]:
@@ -54,11 +60,9 @@ def decimal_mark(text: str | None) -> str | None:
 
 
 def build(data: Dataset, penalty: str, intercept: bool, standardize: bool) -> Model:
-    builder = getattr(builders, inputs.choice("--penalty", penalty, ("lasso", "ridge")))
-    model: Model = builder(
-        data.X, data.y, intercept=intercept, standardize=standardize, names=data.columns
-    )
-    return model
+    known = {"lasso": builders.lasso, "ridge": builders.ridge}
+    builder = known[inputs.choice("--penalty", penalty, known)]
+    return builder(data.X, data.y, intercept=intercept, standardize=standardize, names=data.columns)
 
 
 def print_coefficients(intercept: float, coefficients: dict[str, float]) -> None:

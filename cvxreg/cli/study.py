@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from cvxreg import growth
-from cvxreg.cli.options import number, whole_numbers, words
+from cvxreg.cli.options import Solver, number, numeric, whole_numbers, words
 from cvxreg.comparison.methods import CONSTRAINED_LASSO
 from cvxreg.plots.report import write_report
 
@@ -21,9 +21,9 @@ def study(
     methods: Annotated[
         str, Option(help=f"Any of {', '.join(CONSTRAINED_LASSO)}.", show_default="all")
     ] = "",
-    solver: Annotated[str, Option(help="The CVXPY solver of the QP methods.")] = "OSQP",
-    time_limit: Annotated[str, Option(metavar="NUMBER", help="Seconds for each run.")] = "30",
-    memory_limit: Annotated[str, Option(metavar="NUMBER", help="MiB for each run.")] = "1024",
+    solver: Solver = "OSQP",
+    time_limit: Annotated[str, numeric("Seconds for each run.")] = "30",
+    memory_limit: Annotated[str, numeric("MiB for each run.")] = "1024",
     title: Annotated[str, Option(help="The heading of the report.")] = "Constraint growth",
 ) -> None:
     """Measure how rows, time and memory grow with k for each way of writing the L1 bound."""

@@ -20,8 +20,8 @@ from cvxreg.cli.row_names import row_name_columns
 from cvxreg.datasets import Dataset
 from cvxreg.errors import InputError
 
-# A header is looked for in this many characters at the top of a file.
-_TOP = 2**20
+# A header is looked for only at the top of a file, since each delimiter needs a pass of its own.
+_HEAD_CHARACTERS, _HEAD_LINES = 2**20, 100
 
 
 def read_table(
@@ -85,10 +85,10 @@ def _column_names(path: Path, header: Line, rows: list[Line], delimiter: str) ->
 
 def _find_header(path: Path, text: str, target: str) -> tuple[str, int]:
     """The delimiter, and the position of the first line that has the target beside other cells."""
-    found = []
+    found, head = [], text[:_HEAD_CHARACTERS]
     for delimiter in DELIMITERS:
-        lines = split(path, text[:_TOP], delimiter) if delimiter in text[:_TOP] else []
-        for position, line in enumerate(lines[:100]):
+        lines = split(path, head, delimiter) if delimiter in head else []
+        for position, line in enumerate(lines[:_HEAD_LINES]):
             cells = [cell.casefold() for cell in line.cells if cell]
             spellings = *cells, uncommented(line).cells[0].casefold()
             if len(cells) > 1 and target.strip().casefold() in spellings:

@@ -19,7 +19,7 @@ def verify(
     file: options.File,
     coefficients: Annotated[Path, Argument(help="One value a line, with or without names.")],
     target: options.Target,
-    lam: Annotated[str, Option(metavar="NUMBER", help="The level, in the convention's terms.")],
+    lam: Annotated[str, options.numeric("The level, in the convention's terms.")],
     convention: Annotated[str, Option(help="cvxreg, glmnet or sklearn.")] = "cvxreg",
     penalty: options.Penalty = "lasso",
     intercept: options.Intercept = True,
@@ -30,9 +30,7 @@ def verify(
         bool | None,
         Option(help="Whether columns were standardised.", show_default="only for glmnet"),
     ] = None,
-    tol: Annotated[str, Option(metavar="NUMBER", help="The relative gap allowed.")] = str(
-        VERIFY_TOL
-    ),
+    tol: Annotated[str, options.numeric("The relative gap allowed.")] = str(VERIFY_TOL),
     drop: options.Drop = None,
     keep: options.Keep = None,
     decimal: options.Decimal = None,

@@ -15,6 +15,8 @@ from cvxreg.support.jit import kernel
 
 # The method needs a strictly convex loss. This much ridge is added where the loss is not.
 _RIDGE = 1e-9
+# A cut depends on the active ones if less than this share of its squared norm lies outside them.
+_DEPENDENT = 1e-24
 
 
 class DualActiveSet:
@@ -50,36 +52,38 @@ def _cut(
     normal: Array,
     bound: float,
 ) -> tuple[int, bool]:
-    k, own = len(z), 0.0
+    k, new_multiplier = len(z), 0.0
     image, rates = basis @ normal, np.empty(k)
     while True:
-        # As the new multiplier grows, the old ones fall at these rates and z moves in their face.
-        to_drop, blocking = np.inf, -1
+        # As the new multiplier grows, the old ones fall at these rates. A partial step ends when
+        # one of them reaches 0, and a full step when z meets the new cut.
+        partial_step, blocking = np.inf, -1
         for i in range(active - 1, -1, -1):
             total = image[i]
             for j in range(i + 1, active):
                 total -= triangle[i, j] * rates[j]
             rates[i] = total / triangle[i, i]
-            if rates[i] > 0 and multipliers[i] < to_drop * rates[i]:
-                to_drop, blocking = multipliers[i] / rates[i], i
-        freedom = np.sum(image[active:] ** 2)
-        to_meet = (normal @ z - bound) / freedom if freedom > 1e-24 * (image @ image) else np.inf
-        length = min(to_drop, to_meet)
+            if rates[i] > 0 and multipliers[i] < partial_step * rates[i]:
+                partial_step, blocking = multipliers[i] / rates[i], i
+        outside = np.sum(image[active:] ** 2)
+        is_independent = outside > _DEPENDENT * (image @ image)
+        full_step = (normal @ z - bound) / outside if is_independent else np.inf
+        length = min(partial_step, full_step)
         if length == np.inf:
             return active, False
-        own += length
+        new_multiplier += length
         for i in range(active):
             multipliers[i] = max(multipliers[i] - length * rates[i], 0.0)
-        if to_meet < np.inf:
+        if full_step < np.inf:
             for i in range(active, k):
                 for j in range(k):
                     z[j] -= length * image[i] * basis[i, j]
-        if to_meet <= to_drop:
+        if full_step <= partial_step:
             for i in range(k - 2, active - 1, -1):
                 _rotate(basis, image, i, image[i], image[i + 1])
             for i in range(active + 1):
                 triangle[i, active] = image[i]
-            multipliers[active] = own
+            multipliers[active] = new_multiplier
             return active + 1, True
         active -= 1
         _drop(basis, triangle, multipliers, image, active, blocking)
@@ -95,7 +99,7 @@ def _drop(
     for i in range(position, left):
         multipliers[i] = multipliers[i + 1]
         cos, sin = _rotate(basis, image, i, triangle[i, i], triangle[i + 1, i])
-        _mix(triangle[i, i:left], triangle[i + 1, i:left], cos, sin)
+        _apply_givens(triangle[i, i:left], triangle[i + 1, i:left], cos, sin)
 
 
 @kernel
@@ -103,12 +107,12 @@ def _rotate(basis: Array, image: Array, i: int, kept: float, cleared: float) -> 
     """Rotate rows i and i + 1 by the angle that takes (kept, cleared) onto its first axis."""
     radius = math.hypot(kept, cleared)
     cos, sin = (kept / radius, cleared / radius) if radius else (1.0, 0.0)
-    _mix(basis[i], basis[i + 1], cos, sin)
-    _mix(image[i : i + 1], image[i + 1 : i + 2], cos, sin)
+    _apply_givens(basis[i], basis[i + 1], cos, sin)
+    _apply_givens(image[i : i + 1], image[i + 1 : i + 2], cos, sin)
     return cos, sin
 
 
 @kernel
-def _mix(top: Array, bottom: Array, cos: float, sin: float) -> None:
-    for j in range(len(top)):
-        top[j], bottom[j] = cos * top[j] + sin * bottom[j], cos * bottom[j] - sin * top[j]
+def _apply_givens(upper: Array, lower: Array, cos: float, sin: float) -> None:
+    for j in range(len(upper)):
+        upper[j], lower[j] = cos * upper[j] + sin * lower[j], cos * lower[j] - sin * upper[j]

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from cvxreg.comparison.qp import Instance
 from cvxreg.comparison.run import Run
+from cvxreg.support.arrays import Sparse
 
 # Peak memory for each entry of the 2ᵏ × k matrix: our copy, OSQP's, its KKT matrix and the factor.
 BYTES_PER_ENTRY = 128
@@ -34,10 +35,7 @@ def compact(instance: Instance) -> Run:
     k, eye = instance.k, sparse.eye_array(instance.k)
     total = sparse.csr_array(instance.costs[None])
     rows = sparse.block_array([[eye, -eye], [-eye, -eye], [None, total]], format="csc")
-    result = instance.solve(
-        rows, np.append(np.zeros(2 * k), instance.bound), lift=sparse.eye_array(k, 2 * k)
-    )
-    return instance.run(result.status, result.x, rows.shape[0], 2 * k, rows.nnz)
+    return _solve_extended(instance, rows, sparse.eye_array(k, 2 * k))
 
 
 def split(instance: Instance) -> Run:
@@ -45,7 +43,11 @@ def split(instance: Instance) -> Run:
     k, eye = instance.k, sparse.eye_array(instance.k)
     total = sparse.csr_array(np.tile(instance.costs, (1, 2)))
     rows = sparse.vstack([-sparse.eye_array(2 * k), total], format="csc")
-    result = instance.solve(
-        rows, np.append(np.zeros(2 * k), instance.bound), lift=sparse.hstack([eye, -eye])
-    )
-    return instance.run(result.status, result.x, rows.shape[0], 2 * k, rows.nnz)
+    return _solve_extended(instance, rows, sparse.hstack([eye, -eye]))
+
+
+def _solve_extended(instance: Instance, rows: Sparse, to_z: Sparse) -> Run:
+    """An extended formulation: its last row is at most the bound, and the others at most 0."""
+    upper = np.append(np.zeros(2 * instance.k), instance.bound)
+    result = instance.solve(rows, upper, to_z=to_z)
+    return instance.run(result.status, result.x, len(upper), 2 * instance.k, rows.nnz)

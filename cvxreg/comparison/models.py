@@ -13,6 +13,9 @@ from cvxreg.model import Model
 from cvxreg.solvers import route
 from cvxreg.support.arrays import dense
 
+# The normal equations square the condition number, so only what is near rounding counts as 0.
+_RANK_TOL = 1e-14
+
 
 def through_cvxpy(instance: Instance) -> Run:
     """Whatever CVXPY makes of `model.problem`, counted from its solver data."""
@@ -21,14 +24,10 @@ def through_cvxpy(instance: Instance) -> Run:
     solver = instance.solver if model.problem.is_qp() or instance.solver != "OSQP" else "CLARABEL"
     result, data = instance.solve_stated(model.problem, model.w, solver)
     if "F" in data:
-        count = data["F"].shape[0]
-        entries = data["F"].nnz
-        variables = len(data["q"])
+        count, entries, variables = data["F"].shape[0], data["F"].nnz, len(data["q"])
     else:
-        dims = data["dims"]
-        count = dims.nonneg + len(dims.soc)
-        entries = data["A"][dims.zero :].nnz
-        variables = len(data["c"])
+        dims, variables = data["dims"], len(data["c"])
+        count, entries = dims.nonneg + len(dims.soc), data["A"][dims.zero :].nnz
     return instance.run(result.status, result.x, count, variables, entries)
 
 
@@ -38,7 +37,7 @@ def closed_form(instance: Instance) -> Run:
     D = dense(problem.penalty.explicit)
     matrix = A.T @ A + problem.level.value * D.T @ D
     with instance.solving():
-        z = linalg.lstsq(matrix, c @ A, cond=1e-14, lapack_driver="gelsy")[0]
+        z = linalg.lstsq(matrix, c @ A, cond=_RANK_TOL, lapack_driver="gelsy")[0]
     return instance.run("solved", z, 0, instance.k, 0, qp_solves=0)
 
 

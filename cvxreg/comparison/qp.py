@@ -17,7 +17,14 @@ from cvxreg.errors import InputError
 from cvxreg.formulation.problem import Problem
 from cvxreg.support.arrays import Array, Sparse, dense, norm
 
+# Asked of every QP solver: tight enough for their answers to pass `verify`.
 TOLERANCE = 1e-10
+# How far an iterate may exceed t, relatively. It leaves room for the QP solver's own error.
+_BOUND_TOL = 10 * TOLERANCE
+# Coefficients, and a residual, that are 0 as far as a solver at that tolerance can tell.
+_ZERO_COEFFICIENT, _ZERO_RESIDUAL = 1e3 * TOLERANCE, 1e4 * TOLERANCE
+# Singular values below this share of the largest are rounding, and are not inverted.
+_RANK_TOL = 1e-12
 _OSQP = {
     "eps_abs": TOLERANCE,
     "eps_rel": TOLERANCE,
@@ -30,6 +37,7 @@ _OSQP = {
     "eps_dual_inf": 1e-15,
     "sigma": 1e-3,
 }
+_CLARABEL = {"tol_gap_abs": TOLERANCE, "tol_gap_rel": TOLERANCE, "tol_feas": TOLERANCE}
 
 
 class Result(NamedTuple):
@@ -52,6 +60,7 @@ class Instance:
         self.k, self.size = self.loss.width, self.loss.spread or 1.0
         is_ball = problem.level.form == "t" and problem.penalty.function.sparsifies
         self.t = problem.level.value if is_ball else math.inf
+        # A coefficient of this size would explain all of y.
         natural = self.size / self.loss.column_scales
         self.units = np.minimum(natural, max(self.t, natural.min()))  # no coefficient can exceed t
         self.costs = self.units / self.units.max()
@@ -65,6 +74,10 @@ class Instance:
     @property
     def is_late(self) -> bool:
         return self.seconds >= self.time_limit
+
+    def is_inside(self, z: Array) -> bool:
+        """Whether z meets the L1 bound."""
+        return bool(self.costs @ np.abs(z) <= self.bound + _BOUND_TOL * (self.bound or 1.0))
 
     @contextmanager
     def solving(self) -> Iterator[None]:
@@ -94,35 +107,17 @@ class Instance:
         return sparse.csc_matrix(sparse.triu(self.quadratic[0]))
 
     def solve(
-        self, rows: Sparse, upper: Array, start: Result | None = None, lift: Sparse | None = None
+        self, rows: Sparse, upper: Array, start: Result | None = None, to_z: Sparse | None = None
     ) -> Result:
-        """Minimise the loss subject to rows @ x ≤ upper, where z = lift @ x. The result holds z."""
+        """Minimise the loss subject to rows @ x ≤ upper, where z = to_z @ x. The result holds z."""
         if self.solver != "OSQP":
             x, (A, c) = cp.Variable(rows.shape[1]), self.data
-            cost = cp.sum_squares(A @ (x if lift is None else lift @ x) - c)
+            cost = cp.sum_squares(A @ (x if to_z is None else to_z @ x) - c)
             stated = cp.Problem(cp.Minimize(cost), [rows @ x <= upper] if len(upper) else [])
             result = self.solve_stated(stated, x, self.solver)[0]
         else:
-            P, q = self.quadratic
-            P = (
-                self._upper_triangle
-                if lift is None
-                else sparse.csc_matrix(sparse.triu(lift.T @ P @ lift))
-            )
-            problem = (
-                P,
-                q if lift is None else q @ lift,
-                sparse.csc_matrix(rows),
-                np.full(len(upper), -np.inf),
-                upper,
-            )
-            with self.solving():
-                solver = osqp.OSQP()
-                solver.setup(*problem, verbose=False, **self._settings("OSQP"))
-                if start is not None and start.y is not None:
-                    solver.warm_start(x=start.x, y=np.pad(start.y, (0, len(upper) - len(start.y))))
-                result = self._read_osqp(solver.solve(raise_error=False))
-        return result if lift is None or result.x is None else result._replace(x=lift @ result.x)
+            result = self._solve_osqp(sparse.csc_matrix(rows), upper, start, to_z)
+        return result if to_z is None or result.x is None else result._replace(x=to_z @ result.x)
 
     def solve_stated(
         self, stated: cp.Problem, x: cp.Variable, solver: str
@@ -153,21 +148,14 @@ class Instance:
         qp_solves: int = 1,
     ) -> Run:
         """Stop the clock, and record the answer in the user's units."""
-        w = self._coefficients(z)
-        return Run(
-            status, constraints, variables, nonzeros, qp_solves, self.seconds, self.solve_seconds, w
-        )
+        w, sizes = self._coefficients(z), (constraints, variables, nonzeros)
+        return Run(status, *sizes, qp_solves, self.seconds, self.solve_seconds, w)
 
     def _settings(self, solver: str) -> dict[str, Any]:
-        left = max(self.time_limit - self.seconds, 1e-9)
+        left = max(self.time_limit - self.seconds, 1e-9)  # solvers want a positive limit
         settings: dict[str, dict[str, Any]] = {
             "OSQP": {**_OSQP, "time_limit": left},
-            "CLARABEL": {
-                "tol_gap_abs": TOLERANCE,
-                "tol_gap_rel": TOLERANCE,
-                "tol_feas": TOLERANCE,
-                "time_limit": left,
-            },
+            "CLARABEL": {**_CLARABEL, "time_limit": left},
             "SCS": {"eps_abs": TOLERANCE, "eps_rel": TOLERANCE, "time_limit_secs": left},
             "HIGHS": {"time_limit": left},
         }
@@ -176,13 +164,27 @@ class Instance:
     def _unfinished(self) -> Status:
         return "time_limit" if self.is_late else "stalled"
 
-    def _read_osqp(self, raw: Any) -> Result:
-        """After a claim of infeasibility, OSQP's x is not a point."""
+    def _solve_osqp(
+        self, rows: Sparse, upper: Array, start: Result | None, to_z: Sparse | None
+    ) -> Result:
+        P, q = self.quadratic
+        if to_z is None:
+            P = self._upper_triangle
+        else:
+            P, q = sparse.csc_matrix(sparse.triu(to_z.T @ P @ to_z)), q @ to_z
+        lower = np.full(len(upper), -np.inf)
+        with self.solving():
+            solver = osqp.OSQP()
+            solver.setup(P, q, rows, lower, upper, verbose=False, **self._settings("OSQP"))
+            if start is not None and start.y is not None:
+                solver.warm_start(x=start.x, y=np.pad(start.y, (0, len(upper) - len(start.y))))
+            raw = solver.solve(raise_error=False)
         code, statuses = raw.info.status_val, osqp.SolverStatus
         if code == statuses.OSQP_SIGINT:
             raise KeyboardInterrupt
         if code == statuses.OSQP_SOLVED:
             return Result("solved", raw.x, raw.y)
+        # After a claim of infeasibility, OSQP's x is not a point.
         stopped = {statuses.OSQP_SOLVED_INACCURATE, statuses.OSQP_MAX_ITER_REACHED}
         has_point = code in stopped or code == statuses.OSQP_TIME_LIMIT_REACHED
         return Result(self._unfinished(), *((raw.x, raw.y) if has_point else (None, None)))
@@ -193,9 +195,9 @@ class Instance:
         A, c = self.data
         # A bound of 0 and a loss of 0 leave no room for a relative error, so an iterate that is
         # within the solver's tolerance of either is moved the rest of the way.
-        if self.t == 0 and np.abs(z).max() < 1e3 * TOLERANCE:
+        if self.t == 0 and np.abs(z).max() < _ZERO_COEFFICIENT:
             return np.zeros(self.k)
-        if self.t < math.inf and norm(A @ z - c) < 1e4 * TOLERANCE:
-            exact = z - np.linalg.lstsq(A, A @ z - c, rcond=1e-12)[0]
-            z = exact if self.costs @ np.abs(exact) <= self.bound * (1 + 10 * TOLERANCE) else z
+        if self.t < math.inf and norm(A @ z - c) < _ZERO_RESIDUAL:
+            exact = z - np.linalg.lstsq(A, A @ z - c, rcond=_RANK_TOL)[0]
+            z = exact if self.costs @ np.abs(exact) <= self.bound * (1 + _BOUND_TOL) else z
         return np.asarray(z * self.units)

@@ -1,9 +1,11 @@
 """`compare`: run the methods on one data set, and verify what each returns."""
 
-from collections.abc import Iterable, Mapping
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args
 
 import cvxpy as cp
 import numpy as np
@@ -16,38 +18,59 @@ from cvxreg.comparison.qp import Instance
 from cvxreg.comparison.table import Comparison
 from cvxreg.errors import InputError
 from cvxreg.formulation.problem import PENALTY, Candidate, Form, Level, Problem
+from cvxreg.inputs.types import MatrixLike, VectorLike
+from cvxreg.operators.differences import default_roughness
 from cvxreg.solution import Solution
 from cvxreg.solvers import route
 from cvxreg.support import work
 from cvxreg.support.progress import with_progress
 
+Penalty: TypeAlias = Literal["lasso", "ridge", "tikhonov"]
+MethodLike: TypeAlias = str | Callable[..., object]
+
+PENALTIES = get_args(Penalty)
+# The default limits keep a comparison interactive on a laptop.
 MEMORY_LIMIT = 2**30
 TIME_LIMIT = 60.0
-PENALTIES = ("lasso", "ridge", "tikhonov")
 
 
 def compare(
-    X: Any,
-    y: Any,
+    X: MatrixLike | None,
+    y: VectorLike,
     *,
     t: float | None = None,
     lam: float | None = None,
-    methods: Any = None,
-    penalties: Iterable[str] | str = "lasso",
-    D: Any = None,
+    methods: MethodLike | Iterable[MethodLike] | Mapping[str, MethodLike] | None = None,
+    penalties: Penalty | Iterable[Penalty] = "lasso",
+    D: MatrixLike | None = None,
     intercept: bool = False,
     solver: str = "OSQP",
     time_limit: float = TIME_LIMIT,
     memory_limit: float = MEMORY_LIMIT,
 ) -> Comparison:
-    """Minimise ‖Xw + b − y‖² subject to ‖w‖₁ ≤ t by each method; `lam` gives its equivalent t.
+    """Minimise ‖Xw + b − y‖² subject to ‖w‖₁ ≤ t by each method, and verify every answer.
 
-    methods: names, and functions of (X, y, t) or (X, y, lam) that return w; or a dict of them.
-    penalties: whose methods run by default: "lasso", "ridge", "tikhonov". All share the one lam.
-    D: adds Tikhonov with this matrix; without one it takes second differences.
-    solver: the CVXPY solver that the QP methods share.
-    time_limit: seconds for each method.
-    memory_limit: bytes that the polyhedron may take; the default admits k ≤ 18.
+    Args:
+        X: the n × k data.
+        y: the n responses.
+        t: the bound on ‖w‖₁.
+        lam: in place of t, a weight on the penalty. The methods for a bound get the equivalent t.
+        methods: names, such as "polyhedron", "sign_set", "sign_set_warm", "compact", "split",
+            "cvxpy" and "engine"; functions of (X, y, t) or (X, y, lam) that return w; or a dict
+            of either by label. By default, all the methods of `penalties`.
+        penalties: any of "lasso", "ridge" and "tikhonov". All share the one lam.
+        D: adds Tikhonov with this matrix; without one it takes second differences.
+        intercept: whether to fit an unpenalised b.
+        solver: the CVXPY solver that the QP methods share.
+        time_limit: seconds for each method.
+        memory_limit: bytes that the polyhedron may take; the default admits k ≤ 18.
+
+    Examples:
+        >>> import cvxreg as cr
+        >>> data = cr.datasets.load("prostate").standardized()
+        >>> table = cr.compare(data.X, data.y, t=0.8, methods=["polyhedron", "compact"])
+        >>> {name: run.constraints for name, run in table.items()}
+        {'polyhedron': 256, 'compact': 17}
     """
     level = Level.from_keywords(lam, t, None)
     if level is None:
@@ -59,19 +82,17 @@ def compare(
         inputs.number("memory_limit", memory_limit),
     )
     solver = inputs.choice("solver", solver, cp.installed_solvers())
-    stated = {"lasso": builders.lasso(X, y, intercept=intercept).at(lam=0).plain().at(*level)}
+    lasso = builders.lasso(X, y, intercept=intercept, lam=0).plain().at(*level)
+    stated, k = {"lasso": lasso}, lasso.width
     for penalty in {method.penalty for method in chosen.values()} - {"lasso"}:
-        k = stated["lasso"].width
-        own = D if penalty == "tikhonov" else None
-        matrix = (
-            operators.difference(k, min(2, k - 1) * (penalty == "tikhonov")) if own is None else own
-        )
+        if penalty == "ridge":
+            matrix = operators.difference(k, 0)
+        else:
+            matrix = default_roughness(k) if D is None else D
         stated[penalty] = builders.tikhonov(X, y, matrix, lam=0, intercept=intercept).plain()
 
     with work.metered() as meter:
-        solution = Solution.of(
-            stated["lasso"], *route.solve(stated["lasso"], SOLVE_TOL), meter.stats
-        )
+        solution = Solution.of(lasso, *route.solve(lasso, SOLVE_TOL), meter.stats)
     bound, runs = solution.t if t is None else level.value, {}
 
     @cache
@@ -109,16 +130,11 @@ def _choose(methods: Any, penalties: list[str], with_penalised: bool) -> dict[st
     if isinstance(methods, Mapping):
         named = [(str(name), item) for name, item in methods.items()]
     else:
-        items = (
-            methods if isinstance(methods, Iterable) and not isinstance(methods, str) else [methods]
-        )
-        named = [
-            (getattr(item, "__name__", "custom") if callable(item) else "", item) for item in items
-        ]
+        named = [("", item) for item in inputs.several(methods)]
     chosen: dict[str, Method] = {}
     for name, item in named:
         if callable(item):
-            label, method = name, own_method(item)
+            label, method = name or getattr(item, "__name__", "custom"), own_method(item)
         else:
             known = inputs.choice("method", item, METHODS)
             label, method = name or known, METHODS[known]

@@ -1,11 +1,11 @@
-"""Tibshirani's method: while ‖w‖₁ > t, add the row sign(w)·w ≤ t and solve again."""
+"""Tibshirani's (1996) cutting planes: while ‖w‖₁ > t, add the row sign(w)·w ≤ t and solve again."""
 
 from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
-from cvxreg.comparison.qp import TOLERANCE, Instance
+from cvxreg.comparison.qp import Instance
 from cvxreg.comparison.run import Round, Run, Status
 from cvxreg.support.arrays import Array
 
@@ -20,9 +20,9 @@ def sign_set(instance: Instance) -> Run:
         if result.x is None:
             break
         iterates.append(result.x)
-        cut = _cut_off(result.x)
+        cut = _signs(result.x)
         # If the row is there already, only the QP solver's own tolerance keeps w from the ball.
-        if _is_inside(instance, result.x) or (cuts == cut).all(axis=1).any():
+        if instance.is_inside(result.x) or (cuts == cut).all(axis=1).any():
             break
         if instance.is_late:
             status = "time_limit"
@@ -40,10 +40,10 @@ def sign_set_warm(instance: Instance) -> Run:
     with instance.solving():
         solver = DualActiveSet(*data)
         iterates = [solver.z.copy()]
-        while status == "solved" and not _is_inside(instance, solver.z):
+        while status == "solved" and not instance.is_inside(solver.z):
             if instance.is_late:
                 status = "time_limit"
-            elif solver.cut(_cut_off(solver.z) * instance.costs, instance.bound):
+            elif solver.cut(_signs(solver.z) * instance.costs, instance.bound):
                 iterates.append(solver.z.copy())
                 peak = max(peak, solver.active)
             else:
@@ -51,14 +51,8 @@ def sign_set_warm(instance: Instance) -> Run:
     return replace(_finish(instance, status, len(iterates) - 1, iterates), peak_active=peak)
 
 
-def _cut_off(z: Array) -> Array:
+def _signs(z: Array) -> Array:
     return np.copysign(1.0, z)
-
-
-def _is_inside(instance: Instance, z: Array) -> bool:
-    return bool(
-        instance.costs @ np.abs(z) <= instance.bound + 10 * TOLERANCE * (instance.bound or 1.0)
-    )
 
 
 def _finish(instance: Instance, status: Status, cuts: int, iterates: list[Array]) -> Run:
@@ -69,6 +63,6 @@ def _finish(instance: Instance, status: Status, cuts: int, iterates: list[Array]
     zs, (A, c) = np.array(iterates), instance.data
     ws = zs * instance.units
     losses = instance.size**2 * np.sum((zs @ A.T - c) ** 2, axis=1)
-    added = [None, *_cut_off(zs[:-1]).astype(np.int8)]
+    added = [None, *_signs(zs[:-1]).astype(np.int8)]
     rounds = map(Round, added, ws, np.abs(ws).sum(axis=1).tolist(), losses.tolist())
     return replace(run, history=tuple(rounds))

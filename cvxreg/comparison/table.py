@@ -1,5 +1,7 @@
 """The result of a comparison, and the forms in which it prints and exports."""
 
+from __future__ import annotations
+
 import csv
 import io
 import json
@@ -7,11 +9,14 @@ import os
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from cvxreg.comparison.run import Run
 from cvxreg.solution import Solution
 from cvxreg.support.tables import KeyedTable, as_spreadsheet_text, byte_size, duration
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _FIELDS = (
     "method",
@@ -32,7 +37,18 @@ _FIELDS = (
 
 
 class Comparison(KeyedTable[Run]):
-    """The runs by method name. `solution` is the certified answer, for reference."""
+    """The result of `compare`: a mapping from method name to `Run`, which prints as a table.
+
+    Attributes:
+        solution: the certified answer, for reference.
+        t: the bound on ‖w‖₁ that the methods were given.
+
+    Examples:
+        >>> import cvxreg as cr
+        >>> table = cr.compare(None, [3, 2], lam=2, methods=["compact", "split"])
+        >>> list(table), round(table.t, 3), table["split"].verdict
+        (['compact', 'split'], 3.0, 'optimal')
+    """
 
     headings: ClassVar = {
         "method": "<",
@@ -49,20 +65,24 @@ class Comparison(KeyedTable[Run]):
         super().__init__(runs)
         self.solution, self.t = solution, t
 
-    def records(self) -> list[dict[str, Any]]:
+    def records(self) -> list[dict[str, str | float | None]]:
         """One dict of plain values for each run."""
         return [{name: _plain(getattr(run, name)) for name in _FIELDS} for run in self.values()]
 
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
-        """The records as CSV text, also written to `path` if one is given."""
+        """The records as CSV text.
+
+        Args:
+            path: a file to write the text to as well.
+        """
         text = io.StringIO()
         writer = csv.DictWriter(text, _FIELDS, lineterminator="\n")
         writer.writeheader()
         for record in self.records():
-            writer.writerow(record | {"method": as_spreadsheet_text(record["method"])})
+            writer.writerow(record | {"method": as_spreadsheet_text(str(record["method"]))})
         return _saved(text.getvalue(), path)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """The records with each run's w, beside the certified answer."""
         runs = [
             {**record, "w": None if run.w is None else run.w.tolist(), "intercept": run.intercept}
@@ -73,10 +93,14 @@ class Comparison(KeyedTable[Run]):
         return {"t": self.t, **answer, "intercept": solution.intercept, "runs": runs}
 
     def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
-        """`to_dict` as JSON text, also written to `path` if one is given."""
+        """`to_dict` as JSON text.
+
+        Args:
+            path: a file to write the text to as well.
+        """
         return _saved(json.dumps(self.to_dict(), indent=2), path)
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> DataFrame:
         """The records as a pandas DataFrame. It needs pandas."""
         import pandas
 

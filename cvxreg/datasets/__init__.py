@@ -7,6 +7,8 @@ prostate: 97 patients, 8 predictors. Stamey et al. (1989), as shipped in the R p
 Row 32 has the original, uncorrected lweight, which Tibshirani (1996) used.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from importlib import resources
 
@@ -20,12 +22,21 @@ NAMES = ("diabetes", "prostate")
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """A table of predictors, and a response.
+
+    Attributes:
+        name: of the data set.
+        X: the predictors, a row for each observation.
+        y: the response.
+        columns: the names of X's columns.
+    """
+
     name: str
     X: Array
     y: Array
     columns: tuple[str, ...]
 
-    def standardized(self) -> "Dataset":
+    def standardized(self) -> Dataset:
         """Columns centred and divided by their sample standard deviation (divisor n − 1)."""
         varies = np.ptp(self.X, axis=0) > 0
         centred = (self.X - self.X.mean(axis=0)) * varies
@@ -34,7 +45,16 @@ class Dataset:
 
 
 def load(name: str) -> Dataset:
-    """The bundled data set "diabetes" or "prostate"."""
+    """A bundled data set.
+
+    Args:
+        name: "diabetes" or "prostate".
+
+    Examples:
+        >>> import cvxreg as cr
+        >>> cr.datasets.load("diabetes").X.shape
+        (442, 10)
+    """
     name = inputs.choice("dataset", name, NAMES)
     header, *rows = (resources.files(__name__) / f"{name}.csv").read_text("utf-8").splitlines()
     table = np.loadtxt(rows, delimiter=",")

@@ -2,15 +2,18 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from scipy.special import stdtrit
 
 from cvxreg.support.arrays import Array
 
-Kind = Literal["exponential", "power"]
+Kind = Literal["power", "exponential"]
+# A line through fewer points has at most one degree of freedom left for its interval.
 FEWEST_POINTS = 4
+# A time that rises this many times over has left its fixed cost behind.
+_TELLING_RISE = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +30,7 @@ class Law:
 
     @property
     def interval(self) -> tuple[float, float]:
-        half = self._quantile * self.error / math.sqrt(self._spread)
+        half = self._quantile * self.error / math.sqrt(self._sum_of_squares)
         return self._as_rate(self._line[1] - half), self._as_rate(self._line[1] + half)
 
     @property
@@ -42,13 +45,12 @@ class Law:
 
         A fixed cost plus a power of k looks exponential until the fixed cost is left behind.
         """
-        return bool(self.values[-1] > 100 * self.values[0])
+        return bool(self.values[-1] > _TELLING_RISE * self.values[0])
 
     def predict(self, k: float) -> tuple[float, float, float]:
         """The value at k, and the interval for it if the law goes on holding."""
-        leverage = (
-            1 / len(self.ks) + (self._axis(k) - self._axis(self.ks).mean()) ** 2 / self._spread
-        )
+        from_mean = self._axis(k) - self._axis(self.ks).mean()
+        leverage = 1 / len(self.ks) + from_mean**2 / self._sum_of_squares
         half = self._quantile * self.error * math.sqrt(1 + leverage)
         middle, low, high = np.exp(self._log_value(k) + np.array([0, -half, half])).tolist()
         return middle, low, high
@@ -73,7 +75,7 @@ class Law:
         return level, slope
 
     @property
-    def _spread(self) -> float:
+    def _sum_of_squares(self) -> float:
         return float(self._axis(self.ks).var() * len(self.ks))
 
     @property
@@ -90,10 +92,8 @@ def fit_laws(ks: Array, values: Array) -> list[Law]:
     if len(ks) < FEWEST_POINTS:
         return []
     start = min(len(ks) // 2, len(ks) - FEWEST_POINTS)
-    kinds: tuple[Kind, Kind] = "power", "exponential"
-    return sorted(
-        (Law(kind, ks[start:], values[start:]) for kind in kinds), key=lambda law: law.error
-    )
+    laws = [Law(kind, ks[start:], values[start:]) for kind in get_args(Kind)]
+    return sorted(laws, key=lambda law: law.error)
 
 
 def crossing(first: tuple[Array, Array], second: tuple[Array, Array]) -> float | None:

@@ -1,12 +1,14 @@
 """A study's rows, and what follows from them."""
 
+from __future__ import annotations
+
 import itertools
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
@@ -17,17 +19,15 @@ from cvxreg.growth import store
 from cvxreg.growth.laws import Law, crossing, fit_laws
 from cvxreg.growth.plan import Row, Scenario, Settings
 from cvxreg.support.arrays import Array
+from cvxreg.support.signatures import shares_arguments
 from cvxreg.support.tables import Table, byte_size
 
-QUANTITIES = (
-    "constraints",
-    "seconds",
-    "peak_bytes",
-    "nonzeros",
-    "rounds",
-    "build_seconds",
-    "solve_seconds",
-)
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Quantity: TypeAlias = Literal[
+    "constraints", "seconds", "peak_bytes", "nonzeros", "rounds", "build_seconds", "solve_seconds"
+]
 
 
 class Curve(NamedTuple):
@@ -41,10 +41,22 @@ class Curve(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study(Table):
-    """Methods that take a `scenario` default to the first of `settings.scenarios`."""
+    """The result of `study`. It prints as a table of growth laws.
+
+    Attributes:
+        settings: the arguments of `study`, and the `scenarios` that they combine to.
+        environment: the hardware and the versions that it was measured with.
+        rows: one for each run.
+
+    Examples:
+        >>> import cvxreg as cr
+        >>> result = cr.study(ks=range(2, 6), seeds=1, methods=["polyhedron", "compact"])
+        >>> print(result.laws("polyhedron", "constraints")[0])
+        2.00^k (2.00 to 2.00)
+    """
 
     settings: Settings
-    environment: dict[str, Any]
+    environment: dict[str, str | int | None]
     rows: tuple[Row, ...]
 
     headings: ClassVar = dict.fromkeys(
@@ -52,33 +64,47 @@ class Study(Table):
     )
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str]) -> "Study":
-        """A saved study, finished or not."""
+    def load(cls, folder: str | os.PathLike[str]) -> Study:
+        """A saved study, finished or not.
+
+        Args:
+            folder: the `out` of `study`.
+        """
         settings, environment, rows = store.load(Path(folder))
         return cls(settings, environment, tuple(rows))
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> DataFrame:
         """The rows as a pandas DataFrame. It needs pandas."""
         import pandas
 
         return pandas.DataFrame(map(asdict, self.rows))
 
     def select(self, method: str, scenario: Scenario | None = None) -> list[Row]:
+        """The rows of one method in one scenario.
+
+        Args:
+            method: one of `settings.methods`.
+            scenario: one of `settings.scenarios`; by default the first.
+        """
         method = inputs.choice("method", method, self.settings.methods)
         if scenario is not None and scenario not in self.settings.scenarios:
             raise InputError(f"scenario is {scenario!r}. Pass one of study.settings.scenarios.")
         n, *rest = scenario or self.settings.scenarios[0]
-        return [
-            row
-            for row in self.rows
-            if row.method == method
-            and n in (None, row.n)
-            and [row.correlation, row.fraction] == rest
-        ]
+        own = (row for row in self.rows if row.method == method and n in (None, row.n))
+        return [row for row in own if [row.correlation, row.fraction] == rest]
 
-    def curve(self, method: str, quantity: str, scenario: Scenario | None = None) -> Curve:
-        """Only sizes at which every seed was solved count: the survivors alone would flatter."""
-        quantity = inputs.choice("quantity", quantity, QUANTITIES)
+    @shares_arguments(select)
+    def curve(self, method: str, quantity: Quantity, scenario: Scenario | None = None) -> Curve:
+        """A quantity against k.
+
+        Only sizes at which every seed was solved count: leaving out the failed runs would bias it.
+
+        Args:
+            quantity: "constraints", "seconds", "peak_bytes", "nonzeros", "rounds", "build_seconds"
+                or "solve_seconds".
+            ...: as in `select`.
+        """
+        quantity = inputs.choice("quantity", quantity, get_args(Quantity))
         by_k = defaultdict(list)
         for row in self.select(method, scenario):
             by_k[row.k].append(row)
@@ -87,32 +113,45 @@ class Study(Table):
         summaries = np.array([np.percentile(v, [50, 0, 100]) for v in values]).reshape(-1, 3)
         return Curve(np.array(ks), *summaries.T)
 
-    def laws(self, method: str, quantity: str, scenario: Scenario | None = None) -> list[Law]:
-        """The exponential and the power law, the better first; none from fewer than four sizes."""
+    @shares_arguments(curve)
+    def laws(self, method: str, quantity: Quantity, scenario: Scenario | None = None) -> list[Law]:
+        """The exponential and the power law, the better first; none from fewer than four sizes.
+
+        Args:
+            ...: as in `curve`.
+        """
         return fit_laws(*self.curve(method, quantity, scenario)[:2])
 
+    @shares_arguments(curve)
     def crossings(
-        self, quantity: str = "seconds", scenario: Scenario | None = None
+        self, quantity: Quantity = "seconds", scenario: Scenario | None = None
     ) -> dict[tuple[str, str], float]:
-        """For pairs of methods, the measured k from which the first costs more than the second."""
+        """For pairs of methods, the measured k from which the first costs more than the second.
+
+        Args:
+            ...: as in `curve`.
+        """
         curves = {
             method: self.curve(method, quantity, scenario)[:2] for method in self.settings.methods
         }
         pairs = itertools.permutations(curves, 2)
         return {(a, b): k for a, b in pairs if (k := crossing(curves[a], curves[b])) is not None}
 
+    @shares_arguments(select)
     def extrapolation(self, k: int = 40, scenario: Scenario | None = None) -> str:
-        """What the polyhedron would need at k, in a sentence."""
+        """What the polyhedron would need at k, in a sentence.
+
+        Args:
+            k: the number of columns.
+            ...: as in `select`.
+        """
         k = inputs.count("k", k, 1)
         text = (
             f"Extrapolation, not measurement: at k = {k} the polyhedron has exactly {2**k:,} rows, "
             f"and would need about {byte_size(BYTES_PER_ENTRY * k * 2**k)}"
         )
-        laws = (
-            self.laws("polyhedron", "seconds", scenario)
-            if "polyhedron" in self.settings.methods
-            else []
-        )
+        is_measured = "polyhedron" in self.settings.methods
+        laws = self.laws("polyhedron", "seconds", scenario) if is_measured else []
         # The rows double with k, so that is the law to follow, however close the other one fits.
         law = next((law for law in laws if law.kind == "exponential" and law.is_telling), None)
         if law is None:
@@ -129,7 +168,8 @@ class Study(Table):
                 outcomes = Counter(
                     row.verdict if row.status == "solved" else row.status for row in rows
                 )
-                counts, times = (self.laws(method, q, scenario) for q in ("constraints", "seconds"))
+                counts = self.laws(method, "constraints", scenario)
+                times = self.laws(method, "seconds", scenario)
                 yield (
                     "" if position else str(scenario),
                     method,

@@ -1,5 +1,7 @@
 """`study`: run every planned row that is not saved yet."""
 
+from __future__ import annotations
+
 import json
 import numbers
 import os
@@ -25,6 +27,7 @@ from cvxreg.growth.results import Study
 
 Number = TypeVar("Number", int, float)
 
+# The methods hold X and its k × k Gram matrix densely: at most 1.6 GB and 0.2 GB.
 LARGEST_K = 5000
 MOST_ENTRIES = 2 * 10**8
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -43,14 +46,26 @@ def study(
     memory_limit: float = MEMORY_LIMIT,
     out: str | os.PathLike[str] | None = None,
 ) -> Study:
-    """Compare the methods for ‖w‖₁ ≤ t at every combination of these settings.
+    """Compare the methods for ‖w‖₁ ≤ t on random data, at every combination of these settings.
 
-    ns: rows of X; 5k by default.
-    correlations: between neighbouring columns.
-    fractions: t as a share of the least-squares L1 norm.
-    seeds: the seeds, or how many.
-    time_limit, memory_limit: seconds and bytes for each run, which is killed beyond them.
-    out: a folder in which rows are saved as they finish, and from which the study resumes.
+    Args:
+        ks: numbers of columns of X.
+        ns: numbers of rows; 5k by default.
+        correlations: between neighbouring columns, as AR(1).
+        fractions: t as shares of the least-squares L1 norm.
+        seeds: the seeds of the data, or how many.
+        methods: any of "polyhedron", "sign_set", "sign_set_warm", "compact", "split", "cvxpy" and
+            "engine"; all by default.
+        solver: the CVXPY solver that the QP methods share.
+        time_limit: seconds for each run, which is killed beyond them.
+        memory_limit: bytes for each run, likewise.
+        out: a folder in which rows are saved as they finish, and from which the study resumes.
+
+    Examples:
+        >>> import cvxreg as cr
+        >>> result = cr.study(ks=[2, 3, 4], seeds=1, methods="polyhedron")
+        >>> result.curve("polyhedron", "constraints").median
+        array([ 4.,  8., 16.])
     """
     if not hasattr(os, "fork"):
         raise InputError("study needs fork to enforce its limits. Run it on Linux, macOS or WSL.")
@@ -80,10 +95,7 @@ def study(
 
 
 def _axis(name: str, values: Any, check: Callable[[str, Any], Number]) -> list[Number]:
-    several = isinstance(values, Iterable) and not isinstance(values, str)
-    checked = sorted(
-        {check(f"A value in {name}", value) for value in (values if several else [values])}
-    )
+    checked = sorted({check(f"A value in {name}", value) for value in inputs.several(values)})
     if not checked:
         raise InputError(f"{name} is empty. Pass at least one value.")
     return checked

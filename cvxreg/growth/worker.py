@@ -4,6 +4,7 @@ Each run is a fork of this warm process. So it can be killed, and its peak memor
 """
 
 import json
+import math
 import multiprocessing
 import os
 import resource
@@ -25,11 +26,14 @@ from cvxreg.comparison.runner import warm_up
 from cvxreg.growth.plan import Row, Scenario, Settings
 from cvxreg.solvers import route
 
+# Enough for a median that one or two disturbed runs cannot move.
 _MOST_REPEATS = 5
 # A run is repeated only while its repeats have taken less than this many seconds.
 _REPEAT_BUDGET = 0.15
 # Time for a solver to notice its own limit, and report how far it came, before it is killed.
 _GRACE = 0.5
+# Short enough that a run cannot allocate much beyond its limit between two looks.
+_POLL_SECONDS = 0.005
 
 
 def supervise(row: Row, settings: Settings) -> Row:
@@ -40,21 +44,19 @@ def supervise(row: Row, settings: Settings) -> Row:
     child.start()
     sender.close()
     watched = psutil.Process(child.pid)
-    deadline = float("inf")
-    ceiling = float("inf")
+    deadline = ceiling = math.inf
     try:
         while True:
-            if receiver.poll(0.005):
+            if receiver.poll(_POLL_SECONDS):
                 message = receiver.recv()
                 if isinstance(message, Row):
                     over = (message.peak_bytes or 0) > settings.memory_limit
                     return replace(row, status="memory_limit") if over else message
-                # The child sends its baseline as a run starts, and None once runs are over.
-                running = message is not None
-                deadline = (
-                    time.monotonic() + settings.time_limit + _GRACE if running else float("inf")
-                )
-                ceiling = message + settings.memory_limit if running else float("inf")
+                # The child sends its resident memory as a run starts, and None once runs are over.
+                deadline = ceiling = math.inf
+                if message is not None:
+                    deadline = time.monotonic() + settings.time_limit + _GRACE
+                    ceiling = message + settings.memory_limit
             elif time.monotonic() > deadline:
                 return replace(row, status="time_limit")
             elif watched.memory_info().rss > ceiling:
@@ -110,9 +112,8 @@ def _measure(row: Row, settings: Settings, sender: Connection) -> None:
 
 
 def _peak_memory() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
+    unit = 1 if sys.platform == "darwin" else 1024  # macOS counts bytes, and Linux KiB
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
 def main() -> None:

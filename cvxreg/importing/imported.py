@@ -1,6 +1,9 @@
 """A cp.Problem that the user already has, as a Model; and `problem.solve(method="cvxreg")`."""
 
+from __future__ import annotations
+
 import math
+from functools import wraps
 from typing import Any
 
 import cvxpy as cp
@@ -16,10 +19,22 @@ from cvxreg.translation.additions import Additions
 
 
 def from_cvxpy(problem: cp.Problem, variable: cp.Variable | None = None) -> Model:
-    """The Model of a problem; `variable` says which vector holds the coefficients.
+    """The Model of a CVXPY problem, which can then be solved, traced, selected and verified.
 
     The objective is divided by the factor in front of the loss, so that lam and the objective
     follow cvxreg's convention. Parameters stay live. Whatever is not recognised is kept as it is.
+
+    Args:
+        problem: a convex problem, with any constraints.
+        variable: the vector that holds the coefficients, where there is more than one candidate.
+
+    Examples:
+        >>> import cvxpy as cp, numpy as np, cvxreg as cr
+        >>> w = cp.Variable(2)
+        >>> objective = 0.5 * cp.sum_squares(w - np.array([3, 0.5])) + cp.norm1(w)
+        >>> solution = cr.from_cvxpy(cp.Problem(cp.Minimize(objective))).solve()
+        >>> solution.w.round(3), solution.lam
+        (array([2., 0.]), 2.0)
     """
     return _Imported.of(Outline(problem, variable))
 
@@ -69,9 +84,10 @@ class _Imported(Model):
             self.level = _FollowingLevel(self.form, outline)
 
     @classmethod
-    def of(cls, outline: Outline) -> "_Imported":
+    def of(cls, outline: Outline) -> _Imported:
         return cls(outline, outline.read().level, outline.additions, follows_source=True)
 
+    @wraps(Model.select)
     def select(self, *arguments: Any, **options: Any) -> Selection:
         if not self._outline.has_data():
             raise InputError(

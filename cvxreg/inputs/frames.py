@@ -116,6 +116,13 @@ def row_labels(*parts: Any) -> Any:
     return next((index for index in labels if index is not None), None)
 
 
+def common_rows(**parts: Any) -> Any:
+    """The row labels of the parts that have any. They must all have the same."""
+    labels = row_labels(*parts.values())
+    require_same_rows(labels, **parts)
+    return labels
+
+
 def require_same_rows(labels: Any, **parts: Any) -> None:
     """Rows are matched by position, so an index that differs from the labels signals a mistake."""
     for name, part in parts.items():

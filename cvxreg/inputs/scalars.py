@@ -4,11 +4,13 @@ import math
 import numbers
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from cvxreg.errors import InputError
+
+Option = TypeVar("Option", bound=str)
 
 # A sparse matrix is free to declare, but a solve holds dozens of vectors as long as its sides.
 LONGEST_SIDE = 50_000_000
@@ -60,7 +62,7 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
-def choice(name: str, value: Any, options: Iterable[str]) -> str:
+def choice(name: str, value: Any, options: Iterable[Option]) -> Option:
     """The option that `value` spells, in any letter case."""
     by_spelling = {option.lower(): option for option in options}
     if not isinstance(value, str) or value.lower() not in by_spelling:

@@ -1,12 +1,14 @@
 """Model: a regularized problem that users extend with CVXPY, solve and verify against."""
 
+from __future__ import annotations
+
 import inspect
 import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Literal, get_args
 
 import cvxpy as cp
 import numpy as np
@@ -17,6 +19,15 @@ from cvxreg.certificate.exact import require_exactly_checkable
 from cvxreg.errors import InfeasibleError, InputError
 from cvxreg.formulation.problem import Form, Level, Problem
 from cvxreg.formulation.term import Term
+from cvxreg.inputs.types import (
+    ByColumn,
+    Constraints,
+    Criterion,
+    Estimator,
+    Folds,
+    Terms,
+    VectorLike,
+)
 from cvxreg.model.conflict import name_conflict
 from cvxreg.selection import path as paths
 from cvxreg.selection.early_stopping import Iterates, iterate
@@ -28,6 +39,7 @@ from cvxreg.solvers import route
 from cvxreg.solvers.levels import typical_lam
 from cvxreg.support import work
 from cvxreg.support.arrays import Array
+from cvxreg.support.signatures import checks_keywords, shares_arguments
 from cvxreg.translation import checks, internals, to_cvxpy
 from cvxreg.translation.additions import Additions, Translation
 from cvxreg.translation.named import Coefficients
@@ -42,6 +54,15 @@ class Model:
     """A problem in the coefficients `w`. Builders such as `lasso` make one.
 
     `subject_to`, `plus` and `at` return a new Model that shares `w` and owns a fresh `level`.
+
+    Attributes:
+        w: the CVXPY Variable of the coefficients. Column names index it too, as in `w["age"]`.
+
+    Examples:
+        >>> import cvxreg as cr
+        >>> model = cr.lasso(None, [3, 2, -4], lam=2)
+        >>> model.subject_to(model.w >= 0).solve().w.round(3)
+        array([2., 1., 0.])
     """
 
     def __init__(
@@ -92,22 +113,54 @@ class Model:
         """The least lam at which the penalty vanishes; inf if there is none."""
         return lam_max(self._translate().problem)
 
-    def subject_to(self, *constraints: Any) -> "Model":
-        """Add CVXPY constraints, lists of them, or functions of w that return either."""
+    def subject_to(self, *constraints: Constraints) -> Model:
+        """A new Model with these constraints too.
+
+        Args:
+            *constraints: CVXPY constraints, lists of them, or functions of w that return either.
+
+        Examples:
+            >>> import cvxreg as cr
+            >>> model = cr.ridge(None, [4, 2], lam=1)
+            >>> model.subject_to(model.w[0] == model.w[1]).solve().w.round(3)
+            array([1.5, 1.5])
+        """
         new = tuple(checks.constraint(item, self.w) for item in self._spread(constraints))
         added = replace(self._additions, constraints=self._additions.constraints + new)
         return self._derive(self._read_level(), added)
 
-    def plus(self, *terms: Any) -> "Model":
-        """Add convex scalar terms, or functions of w that return them, to the objective."""
+    def plus(self, *terms: Terms) -> Model:
+        """A new Model with these terms added to the objective. lam does not multiply them.
+
+        Args:
+            *terms: convex scalar CVXPY expressions, lists of them, or functions of w that return
+                either.
+
+        Examples:
+            >>> import cvxpy as cp, cvxreg as cr
+            >>> model = cr.lasso(None, [5, 3], lam=2)
+            >>> model.plus(cp.sum_squares(model.w)).solve().w.round(3)
+            array([2., 1.])
+        """
         new = tuple(checks.term(item, self.w) for item in self._spread(terms))
         added = replace(self._additions, terms=self._additions.terms + new)
         return self._derive(self._read_level(), added)
 
     def at(
         self, *, lam: float | None = None, t: float | None = None, residual: float | None = None
-    ) -> "Model":
-        """The same model in another form, or at another level."""
+    ) -> Model:
+        """The same model in another form, or at another level. Pass exactly one.
+
+        Args:
+            lam: minimise loss + lam·R(w).
+            t: minimise the loss subject to R(w) ≤ t.
+            residual: minimise R(w) subject to √loss ≤ residual.
+
+        Examples:
+            >>> import cvxreg as cr
+            >>> cr.lasso(None, [3, 2]).at(t=3).solve().w.round(3)
+            array([2., 1.])
+        """
         level = Level.from_keywords(lam, t, residual)
         if level is None:
             raise InputError("at got no level. Pass one of lam=, t= and residual=.")
@@ -118,8 +171,21 @@ class Model:
     ) -> Solution:
         """The certified minimiser. It is also left in `w.value`, with the constraints' duals.
 
-        `solver` forces a CVXPY solver, such as "OSQP"; `tol` is the relative gap asked for.
-        After `time_limit` seconds is raised with the best candidate.
+        Args:
+            solver: an installed CVXPY solver to force, such as "OSQP". By default cvxreg chooses.
+            tol: the relative duality gap to prove.
+            time_limit: seconds, after which NotCertifiedError is raised with the best candidate.
+
+        Raises:
+            InfeasibleError: it is proved that the constraints cannot hold.
+            UnboundedError: the objective falls without limit.
+            NotCertifiedError: no answer could be proved.
+
+        Examples:
+            >>> import cvxreg as cr
+            >>> solution = cr.lasso(None, [3, 0.5], lam=2).solve()
+            >>> solution.w.round(3), solution.certificate.verdict
+            (array([2., 0.]), 'optimal')
         """
         tol = inputs.number("tol", tol, positive=True)
         if solver is not None:
@@ -146,16 +212,25 @@ class Model:
 
     def verify(
         self,
-        w: Any,
+        w: ByColumn | Estimator,
         intercept: float | None = None,
         tol: float = VERIFY_TOL,
         *,
         exact: bool = False,
     ) -> Certificate:
-        """The Certificate of anybody's answer: coefficients, or a fitted scikit-learn estimator.
+        """The Certificate of anybody's answer, with a diagnosis if it is not optimal.
 
-        An intercept of None stands for the best one, or the estimator's. With `exact=True`, a
-        LASSO or ridge of modest size is checked in rational arithmetic.
+        Args:
+            w: the coefficients, in order or by name; or a fitted scikit-learn estimator.
+            intercept: the answer's. None stands for the best one, or the estimator's.
+            tol: the relative gap and constraint violation to allow.
+            exact: whether to check in rational arithmetic, for a LASSO or ridge of modest size.
+
+        Examples:
+            >>> import cvxreg as cr
+            >>> model = cr.lasso(None, [3, 0.5], lam=2)
+            >>> model.verify([2, 0]).verdict, model.verify([1, 0]).verdict
+            ('optimal', 'suboptimal')
         """
         tol, problem = inputs.number("tol", tol, positive=True), self.plain()
         w, intercept = read_answer(problem, w, intercept)
@@ -173,15 +248,27 @@ class Model:
     def cross_check(
         self, solvers: Iterable[str] | None = None, tol: float = VERIFY_TOL
     ) -> CrossCheck:
-        """Run CVXPY's solvers raw, at their defaults, and judge each. By default all installed."""
+        """Run CVXPY's solvers raw, at their defaults, and judge each answer.
+
+        Args:
+            solvers: their names; by default all that are installed.
+            tol: the relative gap and constraint violation to allow.
+
+        Examples:
+            >>> import cvxreg as cr
+            >>> model = cr.lasso(None, [3, 0.5], lam=2)
+            >>> model.cross_check(["CLARABEL"], tol=1e-5)["CLARABEL"].verdict
+            'optimal'
+        """
         tol = inputs.number("tol", tol, positive=True)
         installed = cp.installed_solvers()
         names = inputs.choices("solver", solvers, installed)
         return cross_check(self.plain(), self.problem, (self.w, self._intercept), names, tol)
 
+    @shares_arguments(solve)
     def path(
         self,
-        lams: Any = None,
+        lams: int | VectorLike | None = None,
         *,
         knots: bool = False,
         tol: float = SOLVE_TOL,
@@ -189,33 +276,71 @@ class Model:
     ) -> paths.Path:
         """Certified solutions of the lam form, from the largest lam down.
 
-        `lams` is a list of levels, or how many to take (100 by default). With `knots=True`, a
-        LASSO gives the exact levels at which its support changes; it is linear between them.
+        Args:
+            lams: the levels, or how many to take; by default 100, evenly spaced in log lam.
+            knots: whether to take the exact levels at which a LASSO's support changes. The
+                solution is linear between them.
+            ...: as in `solve`.
+
+        Examples:
+            >>> import cvxreg as cr
+            >>> cr.lasso(None, [3, 2]).path([2, 5]).ws.round(3)
+            array([[0.5, 0. ],
+                   [2. , 1. ]])
         """
         tol = inputs.number("tol", tol, positive=True)
         with self._limited(time_limit):
             return paths.trace(self._translate().problem, lams, inputs.flag("knots", knots), tol)
 
+    @checks_keywords()
+    @shares_arguments(solve)
     def select(
         self,
-        criterion: str = "cv",
+        criterion: Criterion = "cv",
         *,
-        lams: Any = None,
+        lams: VectorLike | None = None,
         noise: float | None = None,
+        folds: Folds | None = None,
+        groups: VectorLike | None = None,
+        one_se: bool = False,
+        n_jobs: int | None = None,
+        seed: int = 0,
         tol: float = SOLVE_TOL,
         time_limit: float | None = None,
-        **options: Any,
     ) -> Selection:
-        """Choose lam by "cv", "loo", "gcv", "lcurve", "discrepancy", "aic" or "bic".
+        """Choose lam by a criterion, and fit at that lam.
 
-        lams: the levels to choose among; by default a range that follows the data's scale.
-        noise: its standard deviation in y. "discrepancy" needs it; "aic" and "bic" can use it.
-        tol, time_limit: as in `solve`. They hold for the folds too; the limit is for the whole.
-        "cv" takes folds (a count, a splitter or pairs of rows), groups, one_se, n_jobs and seed.
+        `folds`, `groups`, `one_se`, `n_jobs` and `seed` are for "cv" only. `tol` holds for the
+        folds too, and `time_limit` is for the whole selection.
+
+        Args:
+            criterion: "cv" (cross-validation), "loo" (leave one out), "gcv" (generalised
+                cross-validation), "lcurve" (the L-curve's corner), "discrepancy" (Morozov's
+                principle), "aic" or "bic". One that does not apply is refused, with those that do.
+            lams: the levels to choose among; by default a range that follows the data's scale.
+            noise: the standard deviation of the noise in y. "discrepancy" needs it; "aic" and
+                "bic" can use it.
+            folds: a count, a scikit-learn splitter, or pairs of train and test rows; 10 by default.
+            groups: a label for each row. Rows with the same label stay in the same fold.
+            one_se: whether to take the largest lam within one standard error of the best score.
+            n_jobs: how many folds to fit at once, through joblib; 1 by default, -1 for all cores.
+            seed: of the shuffle that deals rows into a count of folds.
+            ...: as in `solve`.
+
+        Examples:
+            >>> import cvxreg as cr
+            >>> data = cr.datasets.load("diabetes").standardized()
+            >>> model = cr.lasso(data.X, data.y, intercept=True)
+            >>> model.select("cv", folds=5, one_se=True).lam > model.select("cv", folds=5).lam
+            True
         """
-        from cvxreg.selection.choose import CRITERIA, Chooser
+        from cvxreg.selection.choose import Chooser
 
-        criterion = inputs.choice("criterion", criterion, CRITERIA)
+        criterion = inputs.choice("criterion", criterion, get_args(Criterion))
+        # Other criteria refuse these, so only those that differ from their defaults are passed on.
+        given = {"folds": folds, "groups": groups, "one_se": one_se, "n_jobs": n_jobs, "seed": seed}
+        defaults = {"one_se": False, "seed": 0}
+        options = {name: value for name, value in given.items() if value is not defaults.get(name)}
         tol = inputs.number("tol", tol, positive=True)
         with self._limited(time_limit):
             chooser = Chooser(self._translate().problem, tol)
@@ -229,11 +354,29 @@ class Model:
             )
 
     def well_posedness(self) -> WellPosedness:
-        """Whether the solution exists, is unique and is stable, with and without the penalty."""
+        """Whether the solution exists, is unique and is stable, with and without the penalty.
+
+        Examples:
+            >>> import cvxreg as cr
+            >>> cr.ridge([[1, 1], [2, 2]], [1, 2], lam=1).well_posedness().unique
+            True
+        """
         return examine(self.plain())
 
-    def early_stopping(self, method: str = "landweber", steps: int = 100) -> Iterates:
-        """The iterates of "landweber" or "cg" on a ridge's loss alone, to set beside its path."""
+    def early_stopping(
+        self, method: Literal["landweber", "cg"] = "landweber", steps: int = 100
+    ) -> Iterates:
+        """The iterates from w = 0 on a ridge's loss alone, to set beside its path.
+
+        Args:
+            method: "landweber" (gradient steps of 1/‖X‖²) or "cg" (conjugate gradients).
+            steps: the most to take.
+
+        Examples:
+            >>> import cvxreg as cr
+            >>> cr.ridge([[1, 0], [0, 2]], [1, 4]).early_stopping("cg", 2).ws[-1].round(3)
+            array([1., 2.])
+        """
         method = inputs.choice("method", method, ("landweber", "cg"))
         return iterate(self._translate().problem, method, inputs.count("steps", steps, 1))
 
@@ -263,7 +406,7 @@ class Model:
                     problem, route.best_answer(problem, SOLVE_TOL), SOLVE_TOL
                 ) from None
 
-    def _derive(self, level: Level | None, additions: Additions) -> "Model":
+    def _derive(self, level: Level | None, additions: Additions) -> Model:
         return Model(self._base, level, self.w, additions, self._intercept)
 
     def _spread(self, items: Iterable[Any]) -> Iterator[Any]:

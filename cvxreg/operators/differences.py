@@ -1,5 +1,7 @@
 """Differences between neighbours: on a line, on a grid and on a graph."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +11,7 @@ from scipy import sparse
 
 from cvxreg import inputs
 from cvxreg.errors import InputError
+from cvxreg.inputs.types import MatrixLike, VectorLike
 from cvxreg.support.arrays import Sparse, dense, scale_rows
 
 # The stencil's entries grow as 2^order, and must stay below inputs.LARGEST_ENTRY.
@@ -20,6 +23,16 @@ def difference(k: int, order: int = 2) -> Sparse:
 
     The spacing is 1 and no row crosses an end. Order 0 is the identity, order 1 has the
     stencil (−1, 1) and order 2 has (1, −2, 1). Polynomials of lower degree are its null space.
+
+    Args:
+        k: the number of coefficients.
+        order: how many times to take differences; below k.
+
+    Examples:
+        >>> import cvxreg as cr
+        >>> cr.operators.difference(4).toarray()
+        array([[ 1., -2.,  1.,  0.],
+               [ 0.,  1., -2.,  1.]])
     """
     k, order = inputs.side("k", k), inputs.count("order", order, 0, HIGHEST_ORDER)
     if order >= k:
@@ -32,29 +45,42 @@ def difference(k: int, order: int = 2) -> Sparse:
     return sparse.csr_array((np.tile(stencil, rows), columns, width * starts), shape=(rows, k))
 
 
-def derivative(x: Any, order: int = 2, *, integral: bool = False) -> Sparse:
-    """The derivative of this order on the increasing grid x: order! times divided differences.
+def default_roughness(k: int) -> Sparse:
+    """The D where none is given: second differences, or lower ones if k is too small for them."""
+    return difference(k, min(2, k - 1))
 
-    It is exact for polynomials of that degree, and no row crosses an end. With `integral=True`
-    each row is multiplied by the root of its mean spacing, so that ‖Dw‖² approximates ∫(F⁽ᵐ⁾)².
+
+def derivative(x: VectorLike, order: int = 2, *, integral: bool = False) -> Sparse:
+    """The derivative on an uneven grid: order! times divided differences.
+
+    It is exact for polynomials of that degree, and no row crosses an end.
+
+    Args:
+        x: the grid, increasing.
+        order: m, the order of the derivative.
+        integral: whether to multiply each row by the root of its mean spacing, so that ‖Dw‖²
+            approximates ∫(F⁽ᵐ⁾)².
     """
     x = inputs.vector("x", x)
     if (falls := np.flatnonzero(np.diff(x) <= 0)).size:
         raise InputError(f"x[{falls[0] + 1}] is not above the entry before it. Pass increasing x.")
-    difference(len(x), inputs.count("order", order, 1))
+    difference(len(x), inputs.count("order", order, 1))  # checks the order and the size
     D, spacing = sparse.eye_array(len(x), format="csr"), np.ones(len(x))
     for m in range(1, order + 1):
         spacing = (x[m:] - x[:-m]) / m
         D = scale_rows(1 / spacing, difference(len(spacing) + 1, 1) @ D)
-    return (
-        scale_rows(np.sqrt(spacing), D) if inputs.flag("integral", integral) else D
-    ).sorted_indices()
+    if inputs.flag("integral", integral):
+        D = scale_rows(np.sqrt(spacing), D)
+    return D.sorted_indices()
 
 
 def laplacian(shape: Sequence[int]) -> Sparse:
     """The sum of second differences along the axes of a grid that is flattened in C order.
 
     The spacing is 1, and the grid is mirrored at its boundary: it is −GᵀG, G = gradient(shape).
+
+    Args:
+        shape: the grid's size along each axis.
     """
     G = gradient(shape)
     return sparse.csr_array(-G.T @ G)
@@ -65,6 +91,9 @@ def gradient(shape: Sequence[int]) -> Sparse:
 
     D @ image.ravel() joins np.diff(image, axis=a).ravel() for a = 0, 1, … The spacing is 1
     and no row crosses the boundary.
+
+    Args:
+        shape: the grid's size along each axis.
     """
     sizes = grid_sizes(shape)
     if math.prod(sizes) < 2:
@@ -75,9 +104,8 @@ def gradient(shape: Sequence[int]) -> Sparse:
         if size > 1:
             before = sparse.eye_array(math.prod(sizes[:axis]))
             after = sparse.eye_array(math.prod(sizes[axis + 1 :]))
-            blocks.append(
-                sparse.kron(sparse.kron(before, difference(size, 1), "csr"), after, "csr")
-            )
+            along = sparse.kron(before, difference(size, 1), "csr")
+            blocks.append(sparse.kron(along, after, "csr"))
     return sparse.vstack(blocks, format="csr")
 
 
@@ -88,8 +116,13 @@ def grid_sizes(shape: Any) -> list[int]:
     return sizes
 
 
-def incidence(edges: Any, k: int) -> Sparse:
-    """One row w[j] − w[i] for each edge (i, j) of a graph on the nodes 0, …, k − 1."""
+def incidence(edges: MatrixLike, k: int) -> Sparse:
+    """One row w[j] − w[i] for each edge (i, j) of a graph on the nodes 0, …, k − 1.
+
+    Args:
+        edges: the pairs (i, j).
+        k: the number of nodes.
+    """
     k = inputs.side("k", k)
     ends = inputs.matrix("edges", edges)
     if ends.shape[1] != 2:

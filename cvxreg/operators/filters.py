@@ -1,8 +1,10 @@
 """Convolutions, and several operators as one."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Literal
 
 import numpy as np
 from scipy import sparse
@@ -10,14 +12,21 @@ from scipy import sparse
 from cvxreg import inputs
 from cvxreg.errors import InputError
 from cvxreg.inputs import naming
+from cvxreg.inputs.types import MatrixLike, VectorLike
 from cvxreg.operators.differences import grid_sizes
 from cvxreg.support.arrays import Sparse, dense
 
 
-def convolution(kernel: Any, shape: int | Sequence[int], mode: str = "valid") -> Sparse:
-    """D @ a.ravel() == scipy.signal.convolve(a, kernel, mode).ravel(), for a of this shape.
+def convolution(
+    kernel: MatrixLike, shape: int | Sequence[int], mode: Literal["valid", "same", "full"] = "valid"
+) -> Sparse:
+    """D @ a.ravel() == scipy.signal.convolve(a, kernel, mode).ravel().
 
-    "valid" keeps the places where the kernel fits inside. "same" and "full" take a to be 0 outside.
+    Args:
+        kernel: the filter, with as many axes as a.
+        shape: that of a.
+        mode: "valid" keeps the places where the kernel fits inside. "same" and "full" take a to be
+            0 outside.
     """
     sizes = grid_sizes(shape)
     taps = inputs.array("kernel", kernel)
@@ -43,10 +52,12 @@ def convolution(kernel: Any, shape: int | Sequence[int], mode: str = "valid") ->
     )
 
 
-def stack(operators: Sequence[Any], weights: Any = None) -> Sparse:
+def stack(operators: Sequence[MatrixLike], weights: VectorLike | None = None) -> Sparse:
     """The D with ‖Dw‖² = Σᵢ weightsᵢ·‖Dᵢw‖²: each operator times the root of its weight.
 
-    Frames are matched by name to the columns of the first.
+    Args:
+        operators: matrices of one width. Frames are matched by name to the columns of the first.
+        weights: one for each; 1 by default.
     """
     if not isinstance(operators, Iterable):
         raise InputError(f"operators is of type {type(operators).__name__}. Pass a list of them.")

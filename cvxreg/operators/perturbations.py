@@ -1,7 +1,8 @@
 """Training on perturbed inputs adds, in expectation, a Tikhonov term. Use these with lam = 1."""
 
+from __future__ import annotations
+
 import math
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -9,13 +10,19 @@ from scipy import sparse
 from cvxreg import inputs
 from cvxreg.errors import InputError
 from cvxreg.inputs import frames, naming
+from cvxreg.inputs.types import ByColumn, MatrixLike
 from cvxreg.support.arrays import Sparse, dense, square_root
 
+# A covariance's root must reproduce it this well. Rounding in a computed one stays far below.
+_PSD_TOL = 1e-8
 
-def noise(X: Any, covariance: Any) -> Sparse:
+
+def noise(X: MatrixLike, covariance: MatrixLike | ByColumn) -> Sparse:
     """‖Dw‖² = n·wᵀΣw: what noise of covariance Σ on each of the n rows of X adds to the loss.
 
-    `covariance` is Σ, its diagonal, or one variance σ², which makes this ridge with lam = nσ².
+    Args:
+        X: the data.
+        covariance: Σ, its diagonal, or one variance σ², which makes this ridge with lam = nσ².
     """
     (n, k), names = inputs.matrix("X", X).shape, naming.column_names(X)
     covariance = naming.in_column_order("covariance", covariance, names)
@@ -31,19 +38,29 @@ def noise(X: Any, covariance: Any) -> Sparse:
     if rows is not None and naming.are_names(rows, names) and len(rows) == len(matrix):
         matrix = matrix[naming.positions(tuple(rows), names or (), "X")]
     root = square_root(matrix) if matrix.shape == (k, k) else None
-    if root is None or np.abs(root.T @ root - matrix).max() > 1e-8 * np.abs(matrix).max():
+    if root is None or np.abs(root.T @ root - matrix).max() > _PSD_TOL * np.abs(matrix).max():
         raise InputError(f"covariance is no {k} × {k} positive semidefinite matrix. Pass one.")
     return math.sqrt(n) * root
 
 
-def dropout(X: Any, rate: float) -> Sparse:
-    """‖Dw‖² = p/(1 − p)·Σⱼ‖Xⱼ‖²wⱼ²: inputs dropped at rate p, and the rest scaled by 1/(1 − p)."""
+def dropout(X: MatrixLike, rate: float) -> Sparse:
+    """‖Dw‖² = p/(1 − p)·Σⱼ‖Xⱼ‖²wⱼ²: inputs dropped at rate p, and the rest scaled by 1/(1 − p).
+
+    Args:
+        X: the data.
+        rate: p, from 0 to below 1.
+    """
     X, rate = inputs.matrix("X", X), inputs.number("rate", rate)
     if rate >= 1:
         raise InputError(f"rate is {rate:g}. Pass a number below 1.")
     return sparse.diags_array(np.sqrt(rate / (1 - rate) * (X * X).sum(axis=0)), format="csr")
 
 
-def invariance(tangents: Any, sigma: float = 1.0) -> Sparse:
-    """‖Dw‖² = σ²·Σᵢ(τᵢ·w)²: each row of X moved along its tangent τᵢ with standard deviation σ."""
+def invariance(tangents: MatrixLike, sigma: float = 1.0) -> Sparse:
+    """‖Dw‖² = σ²·Σᵢ(τᵢ·w)²: each row of X moved along its tangent τᵢ with standard deviation σ.
+
+    Args:
+        tangents: a row τᵢ for each row of X.
+        sigma: σ.
+    """
     return inputs.number("sigma", sigma) * sparse.csr_array(inputs.matrix("tangents", tangents))

@@ -1,65 +1,66 @@
 """A study's rows, time and memory against k: the median over seeds, in a band of their range."""
 
-from typing import Any
+from __future__ import annotations
 
 from cvxreg.comparison.methods import CONSTRAINED_LASSO
 from cvxreg.growth import Study
 from cvxreg.growth.plan import Scenario
-from cvxreg.support.axes import MaybeAxes, or_new
+from cvxreg.growth.results import Quantity
+from cvxreg.support.axes import Axes, or_new
+from cvxreg.support.signatures import shares_arguments
 
 # Less than this is lost in what the allocator already holds.
 _MEMORY_RESOLUTION_MB = 0.1
 
 
-def rows(study: Study, ax: MaybeAxes = None, scenario: Scenario | None = None) -> Any:
+def rows(study: Study, ax: Axes | None = None, scenario: Scenario | None = None) -> Axes:
+    """Each method's inequality rows against k.
+
+    Args:
+        study: the measurements.
+        ax: the Matplotlib axes to draw on, which are returned; by default new ones.
+        scenario: one of `study.settings.scenarios`; by default the first.
+    """
     return _against_k(study, "constraints", "inequality rows", ax, scenario)
 
 
-def time(study: Study, ax: MaybeAxes = None, scenario: Scenario | None = None) -> Any:
+@shares_arguments(rows)
+def time(study: Study, ax: Axes | None = None, scenario: Scenario | None = None) -> Axes:
+    """Each method's seconds to build and solve, against k.
+
+    Args:
+        ...: as in `rows`.
+    """
     return _against_k(study, "seconds", "seconds to build and solve", ax, scenario)
 
 
-def memory(study: Study, ax: MaybeAxes = None, scenario: Scenario | None = None) -> Any:
-    return _against_k(
-        study,
-        "peak_bytes",
-        f"peak memory added, MB (from {_MEMORY_RESOLUTION_MB})",
-        ax,
-        scenario,
-        1e6,
-        _MEMORY_RESOLUTION_MB,
-    )
+@shares_arguments(rows)
+def memory(study: Study, ax: Axes | None = None, scenario: Scenario | None = None) -> Axes:
+    """Each method's rise in peak memory, against k.
+
+    Args:
+        ...: as in `rows`.
+    """
+    label = f"peak memory added, MB (from {_MEMORY_RESOLUTION_MB})"
+    return _against_k(study, "peak_bytes", label, ax, scenario)
 
 
 def _against_k(
-    study: Study,
-    quantity: str,
-    label: str,
-    ax: MaybeAxes,
-    scenario: Scenario | None,
-    unit: float = 1.0,
-    least: float = 0.0,
-) -> Any:
+    study: Study, quantity: Quantity, label: str, ax: Axes | None, scenario: Scenario | None
+) -> Axes:
+    unit, least = (1e6, _MEMORY_RESOLUTION_MB) if quantity == "peak_bytes" else (1.0, 0.0)
     ax = or_new(ax)
     for method in study.settings.methods:
         curve = study.curve(method, quantity, scenario)
         style = CONSTRAINED_LASSO.index(method)
         shown, colour = curve.median > least * unit, f"C{style}"
         if shown.any():
-            ks, median, low, high = (part[shown] for part in curve)
+            ks = curve.ks[shown]
+            median, low, high = (values[shown] / unit for values in curve[1:])
             # Open markers of different shapes keep coinciding curves visible.
-            ax.plot(
-                ks,
-                median / unit,
-                marker="osD^v+x"[style],
-                fillstyle="none",
-                markersize=4,
-                color=colour,
-                label=method,
-            )
-            ax.fill_between(
-                ks, (low / unit).clip(least), high / unit, color=colour, alpha=0.15, linewidth=0
-            )
+            line = "osD^v+x"[style] + "-"
+            ax.plot(ks, median, line, fillstyle="none", markersize=4, color=colour, label=method)
+            ax.fill_between(ks, low.clip(least), high, color=colour, alpha=0.15, linewidth=0)
     ax.set(xlabel="k, the number of coefficients", ylabel=label)
     if len(study.settings.scenarios) > 1:
         ax.set_title(str(scenario or study.settings.scenarios[0]), fontsize="medium")

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from html import escape
 from pathlib import Path
@@ -14,9 +14,11 @@ from cvxreg import builders, datasets
 from cvxreg.comparison import compare
 from cvxreg.growth import Study
 from cvxreg.growth.plan import Scenario
+from cvxreg.growth.results import Quantity
 from cvxreg.plots import geometry, growth, traces
 from cvxreg.support.tables import html_table
 
+_COMPARED: tuple[Quantity, ...] = "constraints", "seconds"
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
 table { border-collapse: collapse; margin: 1rem 0; font-size: 13px }
@@ -55,7 +57,7 @@ def _scenario(study: Study, scenario: Scenario, folder: Path, suffix: str) -> It
     laws = [
         (method, quantity, *(f"{law}, error {law.error:.2f}" for law in found))
         for method in study.settings.methods
-        for quantity in ("constraints", "seconds")
+        for quantity in _COMPARED
         if (found := study.laws(method, quantity, scenario))
         and (quantity == "constraints" or found[0].is_telling)
     ]
@@ -63,7 +65,7 @@ def _scenario(study: Study, scenario: Scenario, folder: Path, suffix: str) -> It
         yield html_table(("method", "quantity", "better law", "other law"), laws)
     crossings = [
         (quantity, first, second, f"{k:.1f}")
-        for quantity in ("constraints", "seconds")
+        for quantity in _COMPARED
         for (first, second), k in study.crossings(quantity, scenario).items()
     ]
     if crossings:
@@ -77,16 +79,11 @@ def _illustrations(folder: Path) -> Iterator[str]:
     yield _figure(folder / "geometry.png", "the L1 diamond beside the L2 disc", balls)
     data = datasets.load("diabetes").standardized()
     run = compare(data.X, data.y, t=60, intercept=True, methods="sign_set")["sign_set"]
-    path = builders.lasso(data.X, data.y, intercept=True).path()
+    run = replace(run, names=data.columns)
+    path = builders.lasso(data.X, data.y, intercept=True, names=data.columns).path()
     yield "<p>On the diabetes data: the sign set's rounds at t = 60, and the LASSO path.</p>"
-    yield _figure(
-        folder / "rounds.png",
-        "sign-set rounds",
-        [partial(traces.sign_set_rounds, run, names=data.columns)],
-    )
-    yield _figure(
-        folder / "path.png", "coefficient paths", [partial(traces.path, path, names=data.columns)]
-    )
+    yield _figure(folder / "rounds.png", "sign-set rounds", [partial(traces.sign_set_rounds, run)])
+    yield _figure(folder / "path.png", "coefficient paths", [partial(traces.path, path)])
 
 
 def _figure(file: Path, description: str, panels: Sequence[Callable[..., Any]]) -> str:

@@ -1,5 +1,8 @@
 """Coefficients as they move: along a path, and from cut to cut."""
 
+from __future__ import annotations
+
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,40 +12,45 @@ from cvxreg.comparison import Run
 from cvxreg.errors import InputError
 from cvxreg.selection.path import Path
 from cvxreg.support.arrays import Array
-from cvxreg.support.axes import MaybeAxes, or_new
+from cvxreg.support.axes import Axes, or_new
+from cvxreg.support.signatures import shares_arguments
 
+# Matplotlib's default cycle has ten colours. Smaller coefficients are drawn in grey.
 _MOST_LABELS = 10
 
 
-def path(path: Path, ax: MaybeAxes = None, names: Sequence[str] | None = None) -> Any:
-    """Each coefficient against lam. Levels of 0 have no place on the log scale."""
+def path(path: Path, ax: Axes | None = None, names: Sequence[str] | None = None) -> Axes:
+    """Each coefficient against lam. Levels of 0 have no place on the log scale.
+
+    Args:
+        path: from `Model.path`.
+        ax: the Matplotlib axes to draw on, which are returned; by default new ones.
+        names: labels for the legend; by default the columns' own.
+    """
     ax, shown = or_new(ax), path.lams > 0
-    _coefficients(
-        ax,
-        path.lams[shown],
-        path.ws[shown],
-        getattr(path, "names", None) if names is None else names,
-    )
+    names = getattr(path, "names", None) if names is None else names
+    _coefficients(ax, path.lams[shown], path.ws[shown], names)
     ax.set(xlabel="lam", xscale="log")
     ax.xaxis.set_inverted(True)
     return ax
 
 
-def sign_set_rounds(run: Run, ax: MaybeAxes = None, names: Sequence[str] | None = None) -> Any:
-    """Each coefficient after each cut, with the iterate's L1 norm along the top."""
+@shares_arguments(path)
+def sign_set_rounds(run: Run, ax: Axes | None = None, names: Sequence[str] | None = None) -> Axes:
+    """Each coefficient after each cut, with the iterate's L1 norm along the top.
+
+    Args:
+        run: that of a sign-set method, from `compare`.
+        ...: as in `path`.
+    """
     if not run.history:
         raise InputError(
             f"The run of {run.method!r} has no rounds. Pass that of a sign-set method."
         )
     ax, cuts = or_new(ax), np.arange(len(run.history))
-    _coefficients(
-        ax,
-        cuts,
-        np.array([round.w for round in run.history]),
-        run.names if names is None else names,
-        marker=".",
-    )
-    ticks = cuts[:: -(-len(cuts) // 10)]
+    ws = np.array([each.w for each in run.history])
+    _coefficients(ax, cuts, ws, run.names if names is None else names, marker=".")
+    ticks = cuts[:: math.ceil(len(cuts) / 10)]
     ax.set(xlabel="cuts added", xticks=ticks)
     top = ax.secondary_xaxis("top")
     top.set_xticks(ticks, [f"{run.history[i].l1_norm:.3g}" for i in ticks])

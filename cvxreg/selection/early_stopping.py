@@ -1,5 +1,7 @@
 """Iterating on the loss alone, and stopping early, filters the spectrum much as ridge does."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,9 +17,12 @@ from cvxreg.support.arrays import EPS, Array, norm
 
 @dataclass(frozen=True, eq=False)
 class Iterates:
-    """A row of `ws` for each step. `lams` are the ridge levels that damp weak directions alike.
+    """The steps of `Model.early_stopping`. They are not minimisers, so they have no certificates.
 
-    Iterates are not minimisers, so they have no certificates.
+    Attributes:
+        lams: for each step, the ridge level that damps weak directions alike.
+        ws: a row of coefficients for each step.
+        intercepts: one for each step.
     """
 
     lams: Array

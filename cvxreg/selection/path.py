@@ -1,5 +1,7 @@
 """Solutions of the lam form over many levels, each with its certificate."""
 
+from __future__ import annotations
+
 import math
 import numbers
 from contextlib import suppress
@@ -26,10 +28,23 @@ MOST_LEVELS, MOST_ENTRIES = 100_000, 2 * 10**9
 
 @dataclass(frozen=True, eq=False)
 class Path:
-    """`lams` descend; `ws` has a row for each, and `intercepts` and `certificates` an entry.
+    """Certified solutions at many levels, from `Model.path`.
 
-    methods: the method that answered at each level.
-    stats: the work for all levels. Its `attempts` list a method again only if it had to step in.
+    Attributes:
+        lams: the levels, descending.
+        ws: a row of coefficients for each level.
+        intercepts: one for each level.
+        certificates: the proof at each level.
+        methods: the method that answered at each level.
+        stats: the work for all levels. Its `attempts` list a method again only if it had to
+            step in.
+        names: of the columns, if they have any.
+
+    Examples:
+        >>> import cvxreg as cr
+        >>> path = cr.lasso(None, [3, 2]).path(20)
+        >>> path.ws.shape, float(path.lams[0].round(3)), all(path.certificates)
+        ((20, 2), 6.0, True)
     """
 
     lams: Array

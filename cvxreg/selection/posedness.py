@@ -1,8 +1,9 @@
 """Hadamard's three conditions: a solution exists, is unique, and depends stably on the data."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -15,7 +16,7 @@ from cvxreg.formulation.problem import Candidate, Problem
 from cvxreg.solvers import route
 from cvxreg.solvers.least_squares import LeastSquares, weighted_rows
 from cvxreg.support.arrays import Array, dense, reciprocal
-from cvxreg.support.axes import MaybeAxes, or_new
+from cvxreg.support.axes import Axes, or_new
 
 MOST_COLUMNS = 3000
 MOST_ENTRIES = 5 * 10**7
@@ -25,11 +26,19 @@ _ZERO = 1e-10
 
 @dataclass(frozen=True, eq=False)
 class WellPosedness:
-    """`condition` and `amplification` are at the solution; `raw_…` are those without the penalty.
+    """Hadamard's three conditions, from `Model.well_posedness`.
 
-    null_vector: if the solution is not unique, a direction in which w can move at no cost.
-    condition: of the least-squares matrix [X; √lam·D], on the coefficients that are free to move.
-    amplification: the largest ‖change in w‖ for a unit ‖change in y‖.
+    Attributes:
+        exists: whether the problem has a solution.
+        unique: whether it has only one; None if there is none.
+        null_vector: if the solution is not unique, a direction in which w can move at no cost.
+        condition: of the least-squares matrix [X; √lam·D], on the coefficients that are free to
+            move at the solution.
+        amplification: the largest ‖change in w‖ for a unit ‖change in y‖, at the solution.
+        raw_condition: `condition` without the penalty.
+        raw_amplification: `amplification` without the penalty.
+        singular_values: the σᵢ of X.
+        projections: |uᵢ·y| for each left singular vector uᵢ.
     """
 
     exists: bool
@@ -42,8 +51,12 @@ class WellPosedness:
     singular_values: Array = field(repr=False)
     projections: Array = field(repr=False)
 
-    def picard(self, ax: MaybeAxes = None) -> Any:
-        """Where |uᵢ·y| stops falling with σᵢ, it is noise, and an unpenalised fit blows it up."""
+    def picard(self, ax: Axes | None = None) -> Axes:
+        """Where |uᵢ·y| stops falling with σᵢ, it is noise, and an unpenalised fit blows it up.
+
+        Args:
+            ax: the Matplotlib axes to draw on, which are returned; by default new ones.
+        """
         ax, index = or_new(ax), 1 + np.arange(len(self.singular_values))
         ax.semilogy(index, self.singular_values, label="σᵢ")
         ax.semilogy(index, self.projections, ".", label="|uᵢ·y|")

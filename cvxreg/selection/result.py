@@ -1,13 +1,15 @@
 """The outcome of a choice of lam."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from cvxreg.solution import Solution
 from cvxreg.support.arrays import Array
-from cvxreg.support.axes import MaybeAxes, or_new
+from cvxreg.support.axes import Axes, or_new
 
 
 class Choice(NamedTuple):
@@ -23,12 +25,25 @@ class Choice(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """`solution` is the certified fit at `lam`. `scores` go with `lams`, and lower is better.
+    """A choice of lam, from `Model.select`.
 
-    dof: the effective degrees of freedom at lam, the intercept included; None where unknown.
-    at_end: whether the best score lies at an end of the range, so that lam is only a limit.
-    errors: for "cv", the standard error of each score.
-    curve: for "lcurve", the residual's and the penalty's norm at each level.
+    Attributes:
+        criterion: the name of the rule that chose.
+        solution: the certified fit at `lam`.
+        dof: the effective degrees of freedom at lam, the intercept included; None where unknown.
+        lam: the choice.
+        lams: the levels that were scored, descending.
+        scores: one for each level; lower is better.
+        errors: for "cv", the standard error of each score.
+        curve: for "lcurve", the residual's and the penalty's norm at each level.
+        at_end: whether the best score lies at an end of the range, so that lam is only a limit.
+
+    Examples:
+        >>> import cvxreg as cr
+        >>> data = cr.datasets.load("diabetes").standardized()
+        >>> chosen = cr.ridge(data.X, data.y, intercept=True).select("gcv", lams=[1, 1e4, 1e6])
+        >>> chosen.lam, chosen.at_end
+        (1.0, True)
     """
 
     criterion: str
@@ -46,8 +61,12 @@ class Selection:
         end = "; the best score is at an end of the range" if self.at_end else ""
         return f"Selection({self.criterion}: lam={self.lam:.6g}{dof}{end})"
 
-    def plot(self, ax: MaybeAxes = None) -> Any:
-        """The scores against lam, or the L-curve, with the choice marked."""
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The scores against lam, or the L-curve, with the choice marked.
+
+        Args:
+            ax: the Matplotlib axes to draw on, which are returned; by default new ones.
+        """
         ax, chosen = or_new(ax), np.argmax(self.lams == self.lam)
         x, y = (self.lams, self.scores) if self.curve is None else self.curve
         ax.plot(x, y)

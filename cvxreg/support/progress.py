@@ -7,6 +7,7 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 
+# For shorter work a bar would only flicker.
 _PATIENCE_SECONDS = 1.0
 
 

@@ -12,10 +12,17 @@ from dataclasses import dataclass
 class Stats:
     """The work behind an answer.
 
-    attempts: the methods tried, in order. The last one answered.
-    iterations: passes of those methods' main loops.
-    factorisations: matrices factorised afresh; an update of a factor does not count.
-    seconds: the time taken, with the certificate.
+    Attributes:
+        attempts: the methods tried, in order. The last one answered.
+        iterations: passes of those methods' main loops.
+        factorisations: matrices factorised afresh; an update of a factor does not count.
+        seconds: the time taken, with the certificate.
+
+    Examples:
+        >>> import cvxreg as cr
+        >>> solution = cr.lasso(None, [3, 0.5], lam=2).solve()
+        >>> solution.stats.attempts[-1] == solution.method
+        True
     """
 
     attempts: tuple[str, ...] = ()

@@ -1,5 +1,7 @@
 """The cases on which a solver is checked, from ordinary ones to those that break many."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,11 +9,20 @@ from functools import partial
 import numpy as np
 
 from cvxreg import inputs
-from cvxreg.testing.planting import PROBLEMS, Planted, planted
+from cvxreg.testing.planting import PROBLEMS, Planted, ProblemName, planted
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
+    """One problem of the battery.
+
+    Attributes:
+        name: such as "near tie".
+        grade: the kind of difficulty, such as "ties".
+        seed: of the random data.
+        data: the problem and its solution.
+    """
+
     name: str
     grade: str
     seed: int
@@ -23,7 +34,7 @@ class Case:
         return f"cvxreg.testing.case({self.name!r}, {self.data.problem!r}, seed={self.seed})"
 
 
-def _with_column(problem: str, *, copy: bool, seed: int) -> Planted:
+def _with_column(problem: ProblemName, *, copy: bool, seed: int) -> Planted:
     """One more column, all 0 or a copy of the most important one, with a solution to match."""
     data = planted(problem, seed=seed)
     j, share = int(np.abs(data.w).argmax()), 0.5 if copy else 0.0
@@ -38,14 +49,14 @@ def _with_column(problem: str, *, copy: bool, seed: int) -> Planted:
     return replace(data, X=X, w=w)
 
 
-def _equal_responses(problem: str, *, seed: int) -> Planted:
+def _equal_responses(problem: ProblemName, *, seed: int) -> Planted:
     """X = I, where the LASSO is soft thresholding, and several entries tie at the threshold."""
     y = np.random.default_rng(seed).permutation([5.25, 5.25, -5.25, 2.25, 1.5, -1.5, 0.5, 0.5])
     w = np.sign(y) * np.maximum(np.abs(y) - 1.5, 0)
     return Planted(problem, np.eye(len(y)), y, w, 3.0, float(np.abs(w).sum()))
 
 
-def _beyond_the_end(problem: str, *, seed: int) -> Planted:
+def _beyond_the_end(problem: ProblemName, *, seed: int) -> Planted:
     """A lam above lam_max, or a t that is slack."""
     if problem == "lasso":
         return planted(problem, nonzeros=0, margin=0.9, seed=seed)
@@ -78,17 +89,29 @@ _CASES: dict[str, tuple[str, tuple[str, ...], Callable[..., Planted]]] = {
 }
 
 
-def cases(problem: str = "lasso", seed: int = 0) -> list[Case]:
-    """The battery for a problem, easiest first."""
+def cases(problem: ProblemName = "lasso", seed: int = 0) -> list[Case]:
+    """The battery for a problem, easiest first.
+
+    Args:
+        problem: "lasso", "constrained_lasso", "ridge" or "tikhonov".
+        seed: of the random data.
+    """
     return [case(name, problem, seed=seed) for name in _names(problem)]
 
 
-def case(name: str, problem: str = "lasso", *, seed: int = 0) -> Case:
+def case(name: str, problem: ProblemName = "lasso", *, seed: int = 0) -> Case:
+    """One case of the battery.
+
+    Args:
+        name: that of one of `cases(problem)`.
+        problem: "lasso", "constrained_lasso", "ridge" or "tikhonov".
+        seed: of the random data.
+    """
     name = inputs.choice("name", name, _names(problem))
     grade, _, make = _CASES[name]
     return Case(name, grade, seed, make(problem.lower(), seed=seed))
 
 
-def _names(problem: str) -> list[str]:
+def _names(problem: ProblemName) -> list[str]:
     problem = inputs.choice("problem", problem, PROBLEMS)
     return [name for name, (_, problems, _) in _CASES.items() if problem in problems]

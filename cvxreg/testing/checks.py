@@ -1,25 +1,39 @@
 """Run somebody's solver on the battery, or put that check into their own tests."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cvxreg import inputs
 from cvxreg.certificate import VERIFY_TOL, Certificate
 from cvxreg.errors import InputError
+from cvxreg.inputs.types import ByColumn, Estimator
 from cvxreg.model import Model
 from cvxreg.support.arrays import dense
+from cvxreg.support.signatures import shares_arguments
 from cvxreg.testing.battery import Case, cases
+from cvxreg.testing.planting import ProblemName
 
-Solver = Callable[..., Any]
+if TYPE_CHECKING:
+    import pytest
+
+Solver = Callable[..., ByColumn | Estimator]
 
 
 @dataclass(frozen=True, eq=False)
 class Failure:
-    """`certificate` is None if the solver gave nothing that could be judged."""
+    """A case that a solver did not pass.
+
+    Attributes:
+        case: which one.
+        diagnosis: what went wrong, in a sentence.
+        certificate: None if the solver gave nothing that could be judged.
+    """
 
     case: Case
     diagnosis: str
@@ -35,6 +49,13 @@ class Failure:
 
 @dataclass(frozen=True, eq=False)
 class Report:
+    """The result of `check_solver`. It is true if every case passed.
+
+    Attributes:
+        cases: all that were run.
+        failures: those that did not pass.
+    """
+
     cases: tuple[Case, ...]
     failures: tuple[Failure, ...]
 
@@ -51,11 +72,16 @@ class Report:
 
 
 def check_solver(
-    fn: Solver, problem: str = "lasso", *, tol: float = VERIFY_TOL, seed: int = 0
+    fn: Solver, problem: ProblemName = "lasso", *, tol: float = VERIFY_TOL, seed: int = 0
 ) -> Report:
-    """Call fn(X, y, lam) on each case; it returns w, or a fitted estimator.
+    """Run a solver on each case of the battery, and verify its answers.
 
-    For "constrained_lasso" the third argument is t. For "tikhonov" a fourth is D.
+    Args:
+        fn: fn(X, y, lam) returns w, or a fitted estimator. For "constrained_lasso" the third
+            argument is t. For "tikhonov" a fourth is D.
+        problem: "lasso", "constrained_lasso", "ridge" or "tikhonov".
+        tol: the relative gap and constraint violation to allow.
+        seed: of the random data.
     """
     if not callable(fn):
         raise InputError(f"fn is of type {type(fn).__name__}. Pass a function of X, y and lam.")
@@ -63,24 +89,41 @@ def check_solver(
     return Report(battery, tuple(failure for case in battery if (failure := _try(fn, case, tol))))
 
 
+@shares_arguments(check_solver)
 def assert_solves(fn: Solver, case: Case, tol: float = VERIFY_TOL) -> None:
-    """Raise AssertionError, with the diagnosis, unless fn solves the case."""
+    """Raise AssertionError, with the diagnosis, unless fn solves the case.
+
+    Args:
+        case: one of `cases`.
+        ...: as in `check_solver`.
+    """
     __tracebackhide__ = True
     if (failure := _try(fn, case, tol)) is not None:
         raise AssertionError(str(failure))
 
 
+@shares_arguments(Model.verify)
 def assert_optimal(
-    model: Model, w: Any, intercept: float | None = None, tol: float = VERIFY_TOL
+    model: Model, w: ByColumn | Estimator, intercept: float | None = None, tol: float = VERIFY_TOL
 ) -> None:
-    """Raise AssertionError, with the diagnosis, unless the answer is proved optimal."""
+    """Raise AssertionError, with the diagnosis, unless the answer is proved optimal.
+
+    Args:
+        model: the problem that was solved.
+        ...: as in `Model.verify`.
+    """
     __tracebackhide__ = True
     if not (certificate := model.verify(w, intercept, tol)).ok:
         raise AssertionError(str(certificate))
 
 
-def parametrize(problem: str = "lasso", seed: int = 0) -> Any:
-    """A pytest mark that runs a test once for each case, passed as `case`."""
+def parametrize(problem: ProblemName = "lasso", seed: int = 0) -> pytest.MarkDecorator:
+    """A pytest mark that runs a test once for each case, passed as `case`.
+
+    Args:
+        problem: "lasso", "constrained_lasso", "ridge" or "tikhonov".
+        seed: of the random data.
+    """
     import pytest
 
     return pytest.mark.parametrize("case", cases(problem, seed), ids=lambda case: case.name)

@@ -4,25 +4,40 @@ Choose w, a residual r and a subgradient g of lam·R at w. A rank-one change of 
 and y = Xw + r. Those are the optimality conditions, met up to the rounding of X and y.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 from scipy import sparse
 
-from cvxreg import builders, inputs, operators
+from cvxreg import builders, inputs
 from cvxreg.errors import InputError
+from cvxreg.inputs.types import MatrixLike
 from cvxreg.model import Model
+from cvxreg.operators.differences import default_roughness
 from cvxreg.support.arrays import Array, Sparse, norm
 
-PROBLEMS = ("lasso", "constrained_lasso", "ridge", "tikhonov")
+ProblemName: TypeAlias = Literal["lasso", "constrained_lasso", "ridge", "tikhonov"]
+PROBLEMS = get_args(ProblemName)
 
 
 @dataclass(frozen=True, eq=False)
 class Planted:
-    """`w` minimises the problem at `lam`, and equally under the bound `t`. D is for Tikhonov."""
+    """A problem with its solution.
 
-    problem: str
+    Attributes:
+        problem: "lasso", "constrained_lasso", "ridge" or "tikhonov".
+        X: the data.
+        y: the responses.
+        w: the minimiser, at `lam` and equally under the bound `t`.
+        lam: the weight of the penalty.
+        t: the penalty at w.
+        D: for Tikhonov, its matrix.
+    """
+
+    problem: ProblemName
     X: Array
     y: Array
     w: Array
@@ -50,7 +65,7 @@ class Planted:
 
 
 def planted(
-    problem: str = "lasso",
+    problem: ProblemName = "lasso",
     n: int = 60,
     k: int = 20,
     *,
@@ -60,27 +75,38 @@ def planted(
     margin: float = 0.1,
     x_unit: float = 1.0,
     y_unit: float = 1.0,
-    D: Any = None,
+    D: MatrixLike | None = None,
     seed: int = 0,
 ) -> Planted:
-    """A "lasso", "constrained_lasso", "ridge" or "tikhonov" problem with a known solution.
+    """A random problem with a known solution.
 
-    nonzeros: how many a LASSO's w has; by default a quarter of min(n, k).
-    condition: the condition number of X before the rank-one change.
-    strength: scales lam, and the residual with it. At 0 the problem is least squares.
-    margin: how near a LASSO is to degenerate. One inactive column is this share short of
-        entering, and the least non-zero is this small. 0 makes an exact tie.
-    x_unit, y_unit: multiply X and y.
-    D: for Tikhonov; second differences by default.
+    Args:
+        problem: "lasso", "constrained_lasso", "ridge" or "tikhonov".
+        n: rows of X.
+        k: columns of X.
+        nonzeros: how many a LASSO's w has; by default a quarter of min(n, k).
+        condition: the condition number of X before the rank-one change.
+        strength: scales lam, and the residual with it. At 0 the problem is least squares.
+        margin: how near a LASSO is to degenerate. One inactive column is this share short of
+            entering, and the least non-zero is this small. 0 makes an exact tie.
+        x_unit: multiplies X.
+        y_unit: multiplies y.
+        D: for Tikhonov; second differences by default.
+        seed: of the random data.
+
+    Examples:
+        >>> import cvxreg as cr
+        >>> data = cr.testing.planted("lasso", nonzeros=3)
+        >>> data.model().verify(data.w).verdict
+        'optimal'
     """
     problem = inputs.choice("problem", problem, PROBLEMS)
     n, k = inputs.side("n", n, 2), inputs.side("k", k)
     inputs.require_room("X", n * k)
     strength = inputs.number("strength", strength)
     margin = inputs.number("margin", margin)
-    x_unit, y_unit = (
-        inputs.number(*pair, positive=True) for pair in (("x_unit", x_unit), ("y_unit", y_unit))
-    )
+    x_unit = inputs.number("x_unit", x_unit, positive=True)
+    y_unit = inputs.number("y_unit", y_unit, positive=True)
     if inputs.number("condition", condition) < 1 or margin > 1:
         raise InputError(
             f"condition is {condition:g} and margin is {margin:g}. Pass condition ≥ 1 ≥ margin."
@@ -95,32 +121,25 @@ def planted(
         count = max(1, rank // 4) if nonzeros is None else inputs.side("nonzeros", nonzeros, 0)
         if count > rank:
             raise InputError(f"nonzeros is {count}. Pass at most min(n, k), which is {rank}.")
-        w, slopes = _sparse_solution(rng, k, count, margin)
+        w, subgradient = _sparse_solution(rng, k, count, margin)
         t, degree, D = float(np.abs(w).sum()), 1, None
     else:
         if problem == "ridge":
             D = None
         else:
-            D = operators.difference(k, min(2, k - 1)) if D is None else inputs.matrix("D", D)
+            D = default_roughness(k) if D is None else inputs.matrix("D", D)
         root, w = sparse.eye_array(k) if D is None else D, rng.standard_normal(k)
         if root.shape[1] != k:
             raise InputError(f"D has {root.shape[1]} columns. Pass one with k = {k}.")
-        slopes, t, degree = 2 * (root.T @ (root @ w)), norm(root @ w) ** 2, 2
+        subgradient, t, degree = 2 * (root.T @ (root @ w)), norm(root @ w) ** 2, 2
 
     residual = rng.standard_normal(n) * (strength or 1.0)
     # About the lam for which X needs the least change.
-    lam = 2 * norm(residual @ X) / (norm(slopes) or 1.0) if strength else 0.0
-    X += np.outer(residual, 0.5 * lam * slopes - residual @ X) / (residual @ residual)
+    lam = 2 * norm(residual @ X) / (norm(subgradient) or 1.0) if strength else 0.0
+    X += np.outer(residual, 0.5 * lam * subgradient - residual @ X) / (residual @ residual)
     y, w_unit = X @ w + residual, y_unit / x_unit
-    return Planted(
-        problem,
-        X * x_unit,
-        y * y_unit,
-        w * w_unit,
-        lam * y_unit**2 / w_unit**degree,
-        t * w_unit**degree,
-        D,
-    )
+    lam, t = lam * y_unit**2 / w_unit**degree, t * w_unit**degree
+    return Planted(problem, X * x_unit, y * y_unit, w * w_unit, lam, t, D)
 
 
 def _sparse_solution(
@@ -129,10 +148,10 @@ def _sparse_solution(
     """w, and a subgradient of the L1 norm there."""
     order, signs = rng.permutation(k), rng.choice([-1.0, 1.0], k)
     active, inactive = order[:count], order[count:]
-    w, slopes = np.zeros(k), signs.copy()
+    w, subgradient = np.zeros(k), signs.copy()
     w[active] = signs[active] * rng.uniform(0.5, 2, count)
     if count > 1 and margin:
         w[active[0]] = signs[active[0]] * margin
-    slopes[inactive] *= 1 - margin
-    slopes[inactive[1:]] *= rng.random(len(inactive[1:]))
-    return w, slopes
+    subgradient[inactive] *= 1 - margin
+    subgradient[inactive[1:]] *= rng.random(len(inactive[1:]))
+    return w, subgradient

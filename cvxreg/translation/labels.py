@@ -55,7 +55,7 @@ class _Walk:
     def check(self, items: list[Any]) -> None:
         for item in items:
             self._item = item
-            self._release(self._axes(item))
+            self._defer_check(self._axes(item))
         for item, data in self._unmatched:
             self._item = item
             self._require_usual_order(data)
@@ -63,22 +63,22 @@ class _Walk:
     def _axes(self, node: Any) -> Axes:
         parts = [self._axes(part) for part in node.args]
         for held in atoms.expressions_in(node):
-            self._release(self._axes(held))
+            self._defer_check(self._axes(held))
         given = [[_data(labels) for labels in source] for source in sources(node)]
         if node is self._w:
             result: Axes = [Axis(self._names, "w")]
         elif not parts:
             result = self._broadcast(given, _shape(node))
         elif given:  # the exponents of a geometric mean
-            self._release([self._pair(*(part[-1] for part in parts + given))])
+            self._defer_check([self._pair(*(part[-1] for part in parts + given))])
             result = self._unknown(node, [])
         else:
             result = self._through(node, parts)
         self._orders.update(axis for axis in result if axis and axis.origin == "w")
         return result
 
-    def _release(self, axes: Axes) -> None:
-        """These axes go no further up the tree."""
+    def _defer_check(self, axes: Axes) -> None:
+        """These axes go no further up the tree, so check them at the end against w's orders."""
         self._unmatched += [(self._item, a) for a in axes if a and a.origin == "data"]
 
     def _require_usual_order(self, data: Axis) -> None:
@@ -95,11 +95,11 @@ class _Walk:
         if isinstance(node, atoms.IN_PLACE) and len(_shape(node)) >= max(map(len, shapes)):
             return self._broadcast(parts, _shape(node))
         if isinstance(node, atoms.QuadForm):
-            self._release([self._pair(parts[0][0], *parts[1])])
+            self._defer_check([self._pair(parts[0][0], *parts[1])])
             return [None]
         if type(node) is atoms.MulExpression and max(map(len, shapes)) <= 2:
             inner = self._pair(parts[0][-1], parts[1][0])
-            self._release([inner])
+            self._defer_check([inner])
             outer = parts[0][:-1] + parts[1][1:]
             if inner and inner.origin == "w":
                 outer = [
@@ -114,7 +114,7 @@ class _Walk:
             along = parts[0][int(np.argmax(shapes[0]))]
             return [along if size == node.size else None for size in _shape(node)]
         if isinstance(node, atoms.Hstack) and node.ndim == 1:
-            self._release([axis for (axis,) in parts])
+            self._defer_check([axis for (axis,) in parts])
             pieces = [
                 (axis if axis and axis.origin == "w" else _mixed(size)).labels
                 for (axis,), (size,) in zip(parts, shapes, strict=True)
@@ -129,7 +129,7 @@ class _Walk:
     def _unknown(self, node: Any, parts: list[Axes]) -> Axes:
         """The node may move entries anywhere."""
         for part in parts:
-            self._release(part)
+            self._defer_check(part)
         if not isinstance(node, cp.Expression):
             return []
         return [_mixed(size) if size > 1 and self._holds_w(node) else None for size in _shape(node)]
@@ -148,7 +148,7 @@ class _Walk:
                 continue
             axis, size = next(indexed)
             if (mask := frames.row_labels(k)) is not None and k.dtype == bool:
-                self._release([self._pair(axis, _data(mask))])
+                self._defer_check([self._pair(axis, _data(mask))])
             if np.ndim(k) > 1:
                 return self._unknown(node, parts)
             chosen = np.arange(size)[k]
@@ -247,6 +247,7 @@ def _data(labels: Any) -> Axis | None:
 
 
 def _mixed(size: int) -> Axis:
+    """An axis of w whose entries belong to no one column."""
     return Axis((None,) * size, "w")
 
 
