@@ -1,11 +1,15 @@
 site_name: cvxreg
+exclude_docs: |
+  *.py
+  __pycache__/
 plugins:
   - search
   - mkdocstrings:
       handlers:
         python:
           options:
-            docstring_style: null
+            docstring_style: google
+            extensions: [docs/shared_arguments.py]
             show_root_heading: true
             show_source: false
             show_bases: false
