@@ -30,13 +30,17 @@ class ConicDualPoint(DualPoint):
 
     def allowance(self) -> Scalar:
         # The user's own terms are evaluated with their constants, and those round too.
-        return super().allowance() + min(self.reference.conic_rounding, 8 * EPS * abs(self.problem.constant))
+        return super().allowance() + min(
+            self.reference.conic_rounding, 8 * EPS * abs(self.problem.constant)
+        )
 
     def _gap(self, point: Point) -> Scalar:
         # Only the reference has values for the cone program's own variables that go with its w.
         own_gap = super()._gap(self.reference) + self._charge
         if self._shrinkage < 1:  # the dual function is concave, and at 0 it is the terms' own bound
-            own_gap += (1 - self._shrinkage) * abs(self.reference.own_cost - self.problem.lower_bound)
+            own_gap += (1 - self._shrinkage) * abs(
+                self.reference.own_cost - self.problem.lower_bound
+            )
         # A point below the bound is infeasible, by an amount that matters to the objective.
         return abs(point.cost - self.reference.own_cost + own_gap)
 
@@ -46,7 +50,9 @@ class ConicDualPoint(DualPoint):
             return function.clip(u)
         # In the user's units, the projection's rounding could exceed a whole entry.
         units = row_units(function, term.magnitude(self._expected_sizes))
-        return np.asarray(function.clip(u @ function.row_change(1 / units)) @ function.row_change(units))
+        return np.asarray(
+            function.clip(u @ function.row_change(1 / units)) @ function.row_change(units)
+        )
 
     def _make_stationary(self) -> Scalar:
         # The rows of a cone program differ in units, so their products are added up one by one.
@@ -60,9 +66,11 @@ class ConicDualPoint(DualPoint):
         rounding = np.minimum(np.abs(imbalance), _STATIONARITY * sizes)
         excess = np.abs(self._absorb_in_part(imbalance - np.copysign(rounding, imbalance)))
         # Where no multiplier presses, a solver's noise is all there is to a variable's products.
-        theirs = self.problem.loss.width + max((s.other_entries for s in reference.sources), default=0)
+        theirs = self.problem.loss.width + max(
+            (s.other_entries for s in reference.sources), default=0
+        )
         is_noise = excess * expected <= _STATIONARITY * reference.scale
-        if not is_noise[: theirs].all():
+        if not is_noise[:theirs].all():
             return False
         self._charge += float(excess @ expected)
         is_unbalanced = excess > _BALANCED * sizes
@@ -91,7 +99,9 @@ class ConicDualPoint(DualPoint):
             costs = linear_costs(problem) * sizes
             costs[: problem.loss.width] *= problem.loss.data.effective_norms == 0
             least = min(least, 0.1 * costs.min(where=costs > 0, initial=math.inf))
-        return {name: u * (u * self.terms[name].magnitude(sizes) > least) for name, u in duals.items()}
+        return {
+            name: u * (u * self.terms[name].magnitude(sizes) > least) for name, u in duals.items()
+        }
 
     def _absorb_in_part(self, excess: Array) -> Array:
         """Let a penalty on w itself take up what it can of the imbalance, and return the rest."""
@@ -103,7 +113,11 @@ class ConicDualPoint(DualPoint):
             factor = penalty.function.shrinkage(wanted)
             if factor > 0 and self.problem.lower_bound > -math.inf:
                 self._shrinkage = factor
-                self._charge += weight * np.abs(wanted - self.duals[PENALTY]) @ np.abs(self.reference.parts[PENALTY].image)
+                self._charge += (
+                    weight
+                    * np.abs(wanted - self.duals[PENALTY])
+                    @ np.abs(self.reference.parts[PENALTY].image)
+                )
                 excess[: penalty.width] = 0
             else:
                 excess[: penalty.width] -= unit * (self.duals[PENALTY] - before)

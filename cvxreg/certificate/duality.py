@@ -40,10 +40,19 @@ class DualPoint:
     """
 
     def __init__(
-        self, reference: Point, candidate: Candidate, tol: float, known: Products = Products()  # noqa: B008
+        self,
+        reference: Point,
+        candidate: Candidate,
+        tol: float,
+        known: Products = Products(),  # noqa: B008
     ) -> None:
         """`reference` is the candidate's own point, which stands for the optimum."""
-        self.problem, self.reference, self.tol, self._known = reference.problem, reference, tol, known
+        self.problem, self.reference, self.tol, self._known = (
+            reference.problem,
+            reference,
+            tol,
+            known,
+        )
         self.terms = {name: part.term for name, part in reference.parts.items()}
         weights = self.problem.weights(candidate.lam)
         is_finite = all(np.ndim(weight) or 0 <= weight < math.inf for weight in weights.values())
@@ -62,7 +71,9 @@ class DualPoint:
         gap = np.where(self.valid, self._gap(point), math.inf)
         # The terms' own bound knows no multipliers, so it cannot see what a violation has gained.
         above_floor = np.where(is_feasible, abs(point.cost - self.problem.lower_bound), math.inf)
-        return np.maximum(np.fmin(gap, above_floor), 0.0) + point.misreading(_NEGLIGIBLE * self.tol * point.scale)
+        return np.maximum(np.fmin(gap, above_floor), 0.0) + point.misreading(
+            _NEGLIGIBLE * self.tol * point.scale
+        )
 
     def allowance(self) -> Scalar:
         """The gap that rounding can leave at the optimum."""
@@ -84,7 +95,11 @@ class DualPoint:
             floors[bounded] = floors.get(bounded, 0.0) + 4 * reference.parts[bounded].rounding
         # Huge coefficients or multipliers must not buy a huge allowance.
         if is_residual or loss.is_constraint:
-            own = (f for name, f in floors.items() if name != LOSS and not self.terms[name].is_constraint)
+            own = (
+                f
+                for name, f in floors.items()
+                if name != LOSS and not self.terms[name].is_constraint
+            )
             cap = _CAPPED_SHARE * reference.scale + sum(own)
         else:
             cap = loss.rounding_cap
@@ -116,7 +131,9 @@ class DualPoint:
         if not loss.intercept or LOSS not in self.duals:
             return True
         u = self.duals[LOSS]
-        return abs(u.sum(axis=-1)) <= share * loss.data.total_weight**0.5 * loss.function.dual_norm(u)
+        return abs(u.sum(axis=-1)) <= share * loss.data.total_weight**0.5 * loss.function.dual_norm(
+            u
+        )
 
     def _imbalance(self) -> Array:
         """Minus the sum of the adjoints."""
@@ -125,7 +142,7 @@ class DualPoint:
             if name not in self._known.names:
                 adjoint = self.terms[name].adjoint(u)
                 total[..., : adjoint.shape[-1]] -= _scaled(adjoint, self.weights[name])
-        return total
+        return np.asarray(total)
 
     def _product_sizes(self, names: Collection[str]) -> Array:
         """For each variable, the size of the products that these terms add to the imbalance."""
@@ -146,7 +163,7 @@ class DualPoint:
                 stacked_columns[..., : len(squares)] += _scaled(squares, weight)
             else:
                 sizes[..., : len(squares)] += np.sqrt(squares) * per_row(weight * norm)
-        return sizes + np.sqrt(stacked_columns * per_row(stacked_dual))
+        return np.asarray(sizes + np.sqrt(stacked_columns * per_row(stacked_dual)))
 
     def _absorb(self, excess: Array) -> Scalar:
         """Let a penalty on w itself take up the imbalance, and shrink the duals until it can."""
@@ -156,7 +173,9 @@ class DualPoint:
             return is_balanced
         unit = penalty.matrix.diagonal * per_row(self.weights[PENALTY])
         u = self.duals[PENALTY] + excess[..., : penalty.width] / unit
-        factor = penalty.function.shrinkage(u if error is None else u + np.copysign(error / unit, u))
+        factor = penalty.function.shrinkage(
+            u if error is None else u + np.copysign(error / unit, u)
+        )
         self.duals = {name: per_row(factor) * dual for name, dual in self.duals.items()}
         self.duals[PENALTY] = penalty.function.clip(per_row(factor) * u)
         # A conjugate is finite at 0, and so on the way there, if its function is bounded below.

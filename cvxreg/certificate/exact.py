@@ -12,8 +12,8 @@ import numpy as np
 
 from cvxreg.certificate.verdict import SOLVE_TOL, Certificate, Verdict, certify
 from cvxreg.errors import InputError
-from cvxreg.formulation.functions import Absolute, Squares
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
+from cvxreg.formulation.structure import Structure
 from cvxreg.support.arrays import Array, dense
 
 MOST_ENTRIES = 200_000
@@ -22,8 +22,16 @@ MOST_FREE_COLUMNS = 30
 
 def require_exactly_checkable(problem: Problem) -> None:
     loss, penalty = problem.loss, problem.penalty
-    plain = type(loss.function) is Squares and type(penalty.function) in (Absolute, Squares)
-    if not plain or penalty.matrix is not None or problem.extras or problem.space:
+    structure = Structure(problem)
+    is_lasso = structure.is_lasso and np.array_equal(
+        -penalty.function.weights, penalty.function.dual_box[0]
+    )
+    if (
+        not (is_lasso or structure.is_quadratic)
+        or not penalty.matrix.is_exact
+        or problem.extras
+        or problem.space
+    ):
         raise InputError(
             "exact=True needs a lasso or ridge with the squared loss and no added terms or "
             "constraints. Leave it out for this model."
@@ -68,17 +76,17 @@ class _Rational:
     def __init__(self, problem: Problem) -> None:
         self.problem, loss, penalty = problem, problem.loss, problem.penalty
         self.X, self.y, self.v = map(
-            _rational, (dense(loss.explicit), loss.target, loss.function.weights)
+            _rational, (dense(loss.matrix.explicit), loss.target, loss.function.weights)
         )
         self.prior, self.f = map(_rational, (penalty.target, penalty.function.weights))
-        self.is_lasso = isinstance(penalty.function, Absolute)
+        self.is_lasso = penalty.function.sparsifies
 
     def objective(self, w: Array, intercept: float) -> Fraction:
         w = _rational(w)
         residual = self.X @ w + Fraction(intercept) - self.y
         shift = w - self.prior
         values = self.v @ residual**2, self.f @ (abs(shift) if self.is_lasso else shift**2)
-        costs = self.problem.costs([1.0, 1.0])
+        costs = self.problem.costs({LOSS: 1.0, PENALTY: 1.0}).values()
         return Fraction(
             sum(Fraction(cost) * value for cost, value in zip(costs, values, strict=True))
         )
@@ -87,9 +95,9 @@ class _Rational:
         """The dual function at the rival's dual point, once that is exactly feasible."""
         level = self.problem.level
         floats = self.problem.hardened().weights(rival.lam)
-        if not all(0 <= weight < math.inf for weight in floats) or floats[LOSS] == 0:
+        if not all(0 <= weight < math.inf for weight in floats.values()) or floats[LOSS] == 0:
             return Fraction(0)
-        weights = [Fraction(weight) for weight in floats]
+        weights = {name: Fraction(weight) for name, weight in floats.items()}
         # A bound of 0 is a set of equalities, which put no limit or cost on their dual.
         pinned = level.bounded if level.value == 0 else None
         costs, counted = weights[PENALTY] * self.f, self.v > 0

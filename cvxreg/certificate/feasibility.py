@@ -4,13 +4,14 @@ import numpy as np
 
 from cvxreg.certificate.point import Part, Point
 from cvxreg.formulation.problem import PENALTY
+from cvxreg.formulation.term import Term
 from cvxreg.formulation.units import row_units
 from cvxreg.support.arrays import EPS, Array, Scalar, reciprocal
 
 
 def violation(point: Point) -> Scalar:
     """The worst relative violation beyond rounding; 0 for a feasible point."""
-    worst, stood_for = _level_violation(point), set()
+    worst, stood_for = _level_violation(point), set[Term]()
     for source in point.sources:
         if source.has_constraints:
             sizes = point.sizes, point.tolerant_sizes

@@ -30,7 +30,9 @@ def certify_path(problem: Problem, stack: Candidate, tol: float) -> list[Certifi
     The stack may lack the duals of the terms on the coefficients, and of sums of squares.
     """
     loss = problem.loss
-    by_gram = LOSS not in stack.duals and loss.rows > _TALL * loss.width and loss.data.design.has_gram
+    by_gram = (
+        LOSS not in stack.duals and loss.rows > _TALL * loss.width and loss.data.design.has_gram
+    )
     certificates = _certify(problem, stack, tol, by_gram)
     if by_gram and (left := [i for i, proof in enumerate(certificates) if not proof.ok]):
         duals = {name: u[left] for name, u in stack.duals.items()}
@@ -46,7 +48,7 @@ def _certify(problem: Problem, stack: Candidate, tol: float, by_gram: bool) -> l
     weights = problem.weights(stack.lam)
     on_w = {name: term for name, term in problem.regularisers.items() if term.on_coefficients}
     on_rows = [name for name in problem.terms if name not in on_w]
-    duals, parts, error, charge = {}, {}, None, 0.0
+    duals, parts, error, charge = {}, {}, None, np.zeros(len(w))
 
     # The slopes of the terms on rows, over lam, which is how the penalty sees them.
     slopes = None
@@ -57,7 +59,11 @@ def _certify(problem: Problem, stack: Candidate, tol: float, by_gram: bool) -> l
             duals[LOSS] = parts[LOSS].image * (2.0, 0.0)
             error = 2 * doubts[:, None] * term.data.column_norms if by_gram else None
         else:
-            u = stack.duals[name] / weight if name in stack.duals else term.function.subgradient(s := term.image(w), s)
+            u = (
+                stack.duals[name] / weight
+                if name in stack.duals
+                else term.function.subgradient(s := term.image(w), s)
+            )
             duals[name] = weight * term.function.clip(u)
             adjoint = term.adjoint(duals[name] / -lams)
         slopes = adjoint if slopes is None else slopes + adjoint
@@ -77,7 +83,8 @@ def _columns_that_matter(on_w: dict[str, Term], w: Array, slopes: Array) -> Arra
     """The others are 0, where every term on w is least, with a slope that the penalty can hold."""
     penalty, zero = on_w.get(PENALTY), np.zeros(w.shape[1])
     is_least_at_zero = all(
-        t.offset is None and t.function.value(zero) == t.function.lower_bound == 0 for t in on_w.values()
+        t.offset is None and t.function.value(zero) == t.function.lower_bound == 0
+        for t in on_w.values()
     )
     if penalty is None or not (penalty.function.sparsifies and is_least_at_zero):
         return np.arange(w.shape[1])
@@ -114,7 +121,9 @@ def _residuals(loss: Term, stack: Candidate, by_gram: bool) -> tuple[Part, Array
         products = last + moves @ data.design.gram()
         squares = np.maximum(squares + np.vecdot(moves, products + last), 0)
         means = means + (b - b[-1] + moves @ data.column_means if loss.intercept else 0 * b)
-        doubts = (STATIONARITY + EPS * loss.rows / _BLAS_BLOCK) * (np.abs(moves) @ data.column_norms)
+        doubts = (STATIONARITY + EPS * loss.rows / _BLAS_BLOCK) * (
+            np.abs(moves) @ data.column_norms
+        )
         slopes = products * (-2 / lams)
     else:
         slopes = loss.adjoint(residuals * (-2 / lams))

@@ -40,7 +40,8 @@ class Point:
     ) -> None:
         self.problem, self.w, self.intercept = problem, w, intercept
         self.parts = {
-            name: (parts or {}).get(name) or Part(term, term.image(w, intercept), term.noise(w, intercept))
+            name: (parts or {}).get(name)
+            or Part(term, term.image(w, intercept), term.noise(w, intercept))
             for name, term in problem.terms.items()
         }
         self.values = {name: p.term.function.value(p.image) for name, p in self.parts.items()}
@@ -51,7 +52,10 @@ class Point:
         for source in self._written:
             if source.is_cone_program:
                 first, *others = self._names(source)
-                costs |= {first: self.each(source, lambda at: at.cost), **dict.fromkeys(others, 0.0)}
+                costs |= {
+                    first: self.each(source, lambda at: at.cost),
+                    **dict.fromkeys(others, 0.0),
+                }
                 is_signed[first] = True
         self.cost = sum(costs.values())
         # A constant never adds to the scale. It can cancel a signed term, as in c·(w − w₀).
@@ -128,7 +132,9 @@ class Point:
         own = sizes[..., : len(scales)]
         effect = (own * scales).max(axis=-1)
         if self.problem.width > len(scales):
-            sizes[len(scales) :] = np.maximum(sizes, variable_units(self.problem, effect))[len(scales) :]
+            sizes[len(scales) :] = np.maximum(sizes, variable_units(self.problem, effect))[
+                len(scales) :
+            ]
         floors = per_row(np.minimum(effect, limit)) / scales
         np.maximum(own, np.minimum(floors, own.max(axis=-1, keepdims=True)), out=own)
         return sizes

@@ -11,6 +11,7 @@ from cvxreg.comparison import formulations, models, sign_set
 from cvxreg.comparison.qp import Instance
 from cvxreg.comparison.run import Run
 from cvxreg.formulation.problem import Candidate, Form, Problem
+from cvxreg.solvers.curvature import best_intercept
 from cvxreg.verification import judge
 
 
@@ -44,7 +45,7 @@ def verified(run: Run, problem: Problem, best: Candidate) -> Run:
     """The run with its verdict, and its distance from the certified answer."""
     if run.w is None:
         return run
-    intercept = judge.best_intercept(problem.loss, run.w)
+    intercept = best_intercept(problem.loss, run.w)
     certificate = judge.verify(problem, best, run.w, intercept, VERIFY_TOL)
     distance = float(np.abs(run.w - best.w).max() / (np.abs(best.w).max() or 1.0))
     return replace(run, intercept=intercept, certificate=certificate, distance=distance)

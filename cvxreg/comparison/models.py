@@ -8,10 +8,12 @@ from cvxreg import builders
 from cvxreg.certificate import SOLVE_TOL
 from cvxreg.comparison.qp import Instance
 from cvxreg.comparison.run import Run
-from cvxreg.formulation.functions import Absolute
 from cvxreg.model import Model
-from cvxreg.solvers import route
+from cvxreg.solvers import driver
 from cvxreg.support.arrays import dense
+
+# The normal equations square the condition number, so only what is near rounding counts as 0.
+_RANK_TOL = 1e-14
 
 
 def through_cvxpy(instance: Instance) -> Run:
@@ -21,24 +23,20 @@ def through_cvxpy(instance: Instance) -> Run:
     solver = instance.solver if model.problem.is_qp() or instance.solver != "OSQP" else "CLARABEL"
     result, data = instance.solve_stated(model.problem, model.w, solver)
     if "F" in data:
-        count = data["F"].shape[0]
-        entries = data["F"].nnz
-        variables = len(data["q"])
+        count, entries, variables = data["F"].shape[0], data["F"].nnz, len(data["q"])
     else:
-        dims = data["dims"]
-        count = dims.nonneg + len(dims.soc)
-        entries = data["A"][dims.zero :].nnz
-        variables = len(data["c"])
+        dims, variables = data["dims"], len(data["c"])
+        count, entries = dims.nonneg + len(dims.soc), data["A"][dims.zero :].nnz
     return instance.run(result.status, result.x, count, variables, entries)
 
 
 def closed_form(instance: Instance) -> Run:
     """(XᵀX + lam·DᵀD)⁻¹Xᵀy, as textbooks give it; a pseudo-inverse where that is singular."""
     problem, (A, c) = _scaled_model(instance).plain(), instance.data
-    D = dense(problem.penalty.explicit)
+    D = dense(problem.penalty.matrix.explicit)
     matrix = A.T @ A + problem.level.value * D.T @ D
     with instance.solving():
-        z = linalg.lstsq(matrix, c @ A, cond=1e-14, lapack_driver="gelsy")[0]
+        z = linalg.lstsq(matrix, c @ A, cond=_RANK_TOL, lapack_driver="gelsy")[0]
     return instance.run("solved", z, 0, instance.k, 0, qp_solves=0)
 
 
@@ -46,17 +44,17 @@ def engine(instance: Instance) -> Run:
     """cvxreg's own solve, with its certificate, for scale. It writes no rows."""
     problem = _scaled_model(instance).plain()
     with instance.solving():
-        z = route.solve(problem, SOLVE_TOL).candidate.w
+        z = driver.solve(problem, SOLVE_TOL).candidate.w
     return instance.run("solved", z, 0, instance.k, 0, qp_solves=0)
 
 
 def _scaled_model(instance: Instance) -> Model:
     """The instance's problem in its scaled units."""
     (form, level), penalty = instance.problem.level, instance.problem.penalty
-    is_lasso = isinstance(penalty.function, Absolute)
+    is_lasso = penalty.function.sparsifies
     unit = instance.units.max() ** (1 if is_lasso else 2)
     scaled: Any = {form: level / unit if form == "t" else level * unit / instance.size**2}
     if is_lasso:
         return builders.lasso(*instance.data, penalty_weight=instance.costs, **scaled)
-    D = penalty.explicit @ sparse.diags_array(instance.costs)
+    D = penalty.matrix.explicit @ sparse.diags_array(instance.costs)
     return builders.tikhonov(*instance.data, D, **scaled)

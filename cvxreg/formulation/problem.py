@@ -200,7 +200,7 @@ class Problem:
     def costs(self, values: Mapping[str, Scalar]) -> dict[str, Scalar]:
         """What each term adds to the objective of this form, given its value."""
         costs, level = dict(values), self.level
-        if level.bounded is not None or not np.ndim(level.value) and level.value == 0:
+        if level.bounded is not None or (not np.ndim(level.value) and level.value == 0):
             costs[level.bounded or PENALTY] = 0.0
         else:
             costs[PENALTY] = level.value * costs[PENALTY]

@@ -5,15 +5,17 @@ import math
 import numpy as np
 from scipy import sparse
 
-from cvxreg.formulation.functions import Interval, Squares
-from cvxreg.formulation.functions.cones import Cone, SecondOrderCone
+from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
 from cvxreg.formulation.term import Term
 from cvxreg.formulation.units import fit_size, row_units, variable_units
-from cvxreg.support.arrays import Array, Matrix, Sparse, dense, widen
+from cvxreg.linalg.compression import compressed
+from cvxreg.support.arrays import Array, Sparse
 
 # A row is shrunk until its slack bound is this near: one that is far away spoils a solver's start.
 _FARTHEST_BOUND = 1e3
+# An objective below this share of the cost of no fit is taken for 0.
+_LEAST_COST = 1e-12
 
 
 class Scaled:
@@ -22,7 +24,7 @@ class Scaled:
     z holds the variables in `columns` (the others are 0) and then the intercept. Dense data are
     centred; columns, rows and the objective are of size 1; tall squares become a triangle.
     `near`, a rough answer, sets the sizes more closely than the data can. `uniform` gives all
-    coefficients one unit, which suits constraints and penalties that tie them to one another.
+    coefficients one unit, which suits constraints and penalties that relate them to one another.
     `zoom` multiplies those units, for an answer that is far from its expected size.
     """
 
@@ -42,153 +44,118 @@ class Scaled:
         self._units = variable_units(problem, zoom * size, uniform)
         if near is not None:
             self._units[loss.width :] = np.maximum(self._units, np.abs(near.w))[loss.width :]
-        self._intercept_unit = size / math.sqrt(loss.total_weight)
-        self._means = np.zeros(problem.width)
-        if loss.intercept:
-            self._means[: loss.width] = (
-                loss.column_means if loss.is_dense else loss.partly_centred[1]
-            )
+        self._intercept_unit = size / math.sqrt(loss.data.total_weight)
+        self._shifts = np.pad(loss.data.shifts, (0, problem.width - loss.width))
         self._cost = self._objective_size(near)
 
-        self.terms: list[Term] = []
-        self._rows: list[Array] = []
-        self._row_units: list[Array] = []
-        for position in range(len(problem.terms)):
-            self._add_term(position, size)
-        self._basis = self._compress_loss()
+        self.terms: dict[str, Term] = {}
+        # For each term, the rows that are kept, and their units.
+        self._rows: dict[str, tuple[Array, Array]] = {}
+        for name in problem.terms:
+            self._add_term(name, size)
+        self._basis, loss = None, self.terms[LOSS]
+        if loss.function.is_quadratic and (small := compressed(loss.data)) is not None:
+            self._basis, rows, weights = small
+            self.terms[LOSS] = Term(Squares(weights), rows[:, :-1], rows[:, -1])
 
     @property
     def width(self) -> int:
         return self.terms[LOSS].width
 
-    def reduce(self, candidate: Candidate) -> tuple[Array, list[Array]]:
+    def reduce(self, candidate: Candidate) -> tuple[Array, dict[str, Array]]:
         """A candidate's point and duals in the scaled units."""
-        z = (candidate.w / self._units)[self.columns]
-        if self.problem.loss.intercept:
-            shift = self._means @ candidate.w - self.problem.loss.target_mean
+        loss, z = self.problem.loss, (candidate.w / self._units)[self.columns]
+        if loss.intercept:
+            shift = self._shifts @ candidate.w - loss.data.target_mean
             z = np.append(z, (candidate.intercept + shift) / self._intercept_unit)
-        duals = [
-            dual[rows] @ self._change(position, inverse=True) / self._cost
-            for position, (dual, rows) in enumerate(zip(candidate.duals, self._rows, strict=True))
-        ]
+        duals = {
+            name: candidate.duals[name][rows] @ self._change(name, 1 / units) / self._cost
+            for name, (rows, units) in self._rows.items()
+        }
         if self._basis is not None:
-            duals[LOSS] = (duals[LOSS] * self.problem.loss.function.inverse_weights) @ self._basis
-            duals[LOSS] *= self.problem.loss.function.weights.mean()
+            duals[LOSS] = (duals[LOSS] * loss.function.inverse_weights) @ self._basis
+            duals[LOSS] *= loss.function.weights.mean()
         return z, duals
 
-    def restore(self, z: Array, duals: list[Array], multiplier: float, method: str) -> Candidate:
+    def restore(
+        self, z: Array, duals: dict[str, Array], multiplier: float, method: str
+    ) -> Candidate:
         """The candidate for a scaled point, its duals and the multiplier of the bounded term."""
-        problem, intercept = self.problem, 0.0
+        problem, level, intercept = self.problem, self.stated.level, 0.0
         w = np.zeros(problem.width)
         w[self.columns] = z[: len(self.columns)] * self._units[self.columns]
         if problem.loss.intercept:
-            intercept = z[-1] * self._intercept_unit + problem.loss.target_mean - self._means @ w
-        restored = [np.zeros(term.rows) for term in problem.terms]
-        for position, dual in enumerate(duals):
-            if position == LOSS and self._basis is not None:
-                dual = self._basis @ dual
-            restored[position][self._rows[position]] = self._cost * dual @ self._change(position)
-        level = self.stated.level
-        if level.bounded is None:
-            lam = level.value
-        else:
+            intercept = (
+                z[-1] * self._intercept_unit + problem.loss.data.target_mean - self._shifts @ w
+            )
+        lam = level.value
+        if level.bounded is not None:
             lam = level.multiplier(
                 multiplier * self._cost / level.bound if level.bound else math.inf
             )
-        return Candidate(w, float(intercept), lam, restored, method)
+        fit = problem.unproved(w, float(intercept), lam, method)
+        for name, (rows, units) in self._rows.items():
+            dual = duals[name] if name != LOSS or self._basis is None else self._basis @ duals[name]
+            fit.duals[name][rows] = self._cost * dual @ self._change(name, units)
+        return fit
 
     def size_of(self, candidate: Candidate) -> float:
         """Its largest coefficient, in the scaled units."""
         return float(np.abs(candidate.w / self._units)[: self.problem.loss.width].max())
 
-    def _change(self, position: int, inverse: bool = False) -> Sparse:
-        units = self._row_units[position]
-        return self.terms[position].function.row_change(1 / units if inverse else units)
+    def _change(self, name: str, units: Array) -> Sparse:
+        return self.terms[name].function.row_change(units)
 
     def _objective_size(self, near: Candidate | None) -> float:
-        problem = self.problem
-        # What moving a typical coefficient by its unit costs, or else the cost of no fit at all.
-        zero = np.zeros(problem.width)
-        values = problem.values(zero, problem.loss.target_mean)
-        values[LOSS] = values[LOSS] or problem.loss.function.value(
-            np.full(problem.loss.rows, self._intercept_unit)
-        )
+        """The cost of no fit at all, or else what moving a typical coefficient by its unit costs."""
+        problem, loss = self.problem, self.problem.loss
+
+        def total(values: dict[str, float]) -> float:
+            return float(sum(map(abs, problem.costs(values).values())))
+
+        values = problem.values(np.zeros(problem.width), loss.data.target_mean)
+        values[LOSS] = values[LOSS] or loss.function.value(np.full(loss.rows, self._intercept_unit))
+        typical = {
+            name: term.function.value(term.magnitude(self._units))
+            for name, term in problem.regularisers.items()
+        }
         if self.stated.level.form == "residual":
-            steps = problem.penalty.magnitude(self._units)
-            values[PENALTY] = problem.penalty.function.value(steps) / problem.penalty.rows
-        rough = sum(map(abs, problem.costs(values)))
+            values[PENALTY] = typical[PENALTY] / problem.penalty.rows
+        rough = total(values)
         if problem.conic or not rough:
-            typical = [term.function.value(term.magnitude(self._units)) for term in problem.terms]
-            typical[LOSS] = 0.0
-            if rough:  # a penalty can be far above the objective, which it only holds w against
-                typical[PENALTY] = 0.0
-            rough += sum(map(abs, problem.costs(typical))) / problem.loss.width
-        rough = rough or 1.0
+            # A penalty can be far above the objective, which it only holds w against.
+            rough += total(typical | {PENALTY: 0.0} if rough else typical) / loss.width
         if near is None:
-            return rough
-        return max(
-            sum(map(abs, problem.costs(problem.values(near.w, near.intercept)))), 1e-12 * rough
+            return rough or 1.0
+        return max(total(problem.values(near.w, near.intercept)), _LEAST_COST * (rough or 1.0))
+
+    def _add_term(self, name: str, size: float) -> None:
+        problem, term = self.problem, self.problem.terms[name]
+        function, offset = (
+            term.function,
+            term.target - term.data.target_mean if term.intercept else term.target,
         )
-
-    def _add_term(self, position: int, size: float) -> None:
-        problem = self.problem
-        term = problem.terms[position]
-        function = term.function
-        offset = term.target
-        matrix = self._on_scaled_columns(term)
+        last = self._intercept_unit * term.intercept if problem.loss.intercept else None
+        matrix = term.data.written_out(self.columns, self._units[self.columns], last).explicit
         rows = np.arange(term.rows)
-        if position != LOSS and term.matrix is None and term.offset is None:
-            rows = self.columns[self.columns < term.width]
-            function = function.subset(rows)
-            offset = offset[rows]
-            matrix = matrix[rows]
-        elif isinstance(function, SecondOrderCone) and function.size == term.rows:
-            # A norm of w has no use for the rows of the columns left out.
-            rows = np.flatnonzero((np.diff(matrix.indptr) > 0) | (offset != 0) | (rows < 3))
-            function = type(function)(function.weights[rows], len(rows))
-            offset, matrix = offset[rows], matrix[rows]
-        if position == LOSS:
-            sizes = np.full(term.rows, size / math.sqrt(term.total_weight / term.rows))
-            offset = offset - term.target_mean if term.intercept else offset
+        if name == LOSS:
+            sizes = np.full(term.rows, size / math.sqrt(term.data.total_weight / term.rows))
         else:
+            matrix = sparse.csr_array(matrix)
+            if term.on_coefficients and term.offset is None:
+                function = function.subset(rows := self.columns[self.columns < term.width])
+            else:
+                function, rows = function.compacted((np.diff(matrix.indptr) == 0) & (offset == 0))
+            matrix, offset, (lower, upper) = matrix[rows], offset[rows], function.limits
             # A constant in a cone is the measure of the rows beside it.
-            sizes = np.sqrt(matrix.power(2).sum(axis=1) + isinstance(function, Cone) * offset**2)
-        if isinstance(function, Interval):
-            room = np.minimum(function.upper + offset, -offset - function.lower)
+            sizes = np.sqrt(matrix.power(2).sum(axis=1) + (function.block_size > 1) * offset**2)
+            room = np.minimum(upper + offset, -offset - lower)
             sizes = np.maximum(sizes, np.where(room < math.inf, room, 0.0) / _FARTHEST_BOUND)
-        units = row_units(function, sizes)
-        if position == self.bounded:
-            cost = problem.level.bound
-        else:
-            weight = problem.weights(1.0)[position]
-            cost = self._cost / weight if weight else math.inf
+        units, weight = row_units(function, sizes), problem.weights(1.0)[name]
+        cost = self._cost / weight if weight else math.inf
+        scaled = function.rescaled(units, problem.level.bound if name == self.bounded else cost)
         change = function.row_change(units)
-        self.terms.append(Term(function.rescaled(units, cost), change @ matrix, change @ offset))
-        self._rows.append(rows)
-        self._row_units.append(units)
-
-    def _on_scaled_columns(self, term: Term) -> Matrix:
-        has_intercept = self.problem.loss.intercept
-        ones = np.full((term.rows, int(has_intercept)), self._intercept_unit * term.intercept)
-        if term.is_dense:
-            own = self.columns[self.columns < term.width]
-            block = (term.explicit[:, own] - term.intercept * self._means[own]) * self._units[own]
-            return np.hstack([block, np.zeros((term.rows, len(self.columns) - len(own))), ones])
-        block = term.partly_centred[0] if term.intercept else term.explicit
-        block = widen(block, self.problem.width)[:, self.columns]
-        block = block @ sparse.diags_array(self._units[self.columns])
-        return sparse.hstack([block, sparse.csr_array(ones)], format="csr")
-
-    def _compress_loss(self) -> Array | None:
-        """Replace tall dense squares by their triangular factor; return the map for the dual."""
-        loss = self.terms[LOSS]
-        if not (
-            isinstance(loss.function, Squares) and loss.is_dense and loss.rows > 2 * loss.width
-        ):
-            return None
-        weight = loss.function.weights.mean()
-        roots = np.sqrt(loss.function.weights / weight)[:, None]
-        basis, triangle = np.linalg.qr(roots * np.column_stack([dense(loss.matrix), loss.target]))
-        squares = Squares(np.full(len(triangle), weight))
-        self.terms[LOSS] = Term(squares, triangle[:, :-1], triangle[:, -1])
-        return np.asarray(roots * basis)
+        self.terms[name], self._rows[name] = (
+            Term(scaled, change @ matrix, change @ offset),
+            (rows, units),
+        )

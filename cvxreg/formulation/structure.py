@@ -1,6 +1,5 @@
 """The one place that asks what kind of function a term has. All else reads the answer from here."""
 
-from functools import cached_property
 from typing import Literal, TypeAlias
 
 from cvxreg.formulation import functions
@@ -67,8 +66,16 @@ class Structure:
     def is_ridge(self) -> bool:
         """‖Xw − y‖² + lam·‖w‖², with no penalty weights, prior or other term."""
         penalty = self.problem.penalty
-        is_plain = penalty.matrix.is_exact and penalty.offset is None and penalty.function.unweighted
+        is_plain = (
+            penalty.matrix.is_exact and penalty.offset is None and penalty.function.unweighted
+        )
         return self.is_quadratic and is_plain and not self.problem.extras
+
+    @property
+    def scales_extras(self) -> bool:
+        """Whether lam multiplies fixed terms, as it does where they stand beside the penalty."""
+        problem = self.problem
+        return problem.level.form == "residual" and len(problem.constraints) < len(problem.extras)
 
     @property
     def is_on_line(self) -> bool:
@@ -78,13 +85,15 @@ class Structure:
     def is_spline(self) -> bool:
         """Least squares on a line, extras aside. An intercept must be one that F can take up."""
         space, intercept = self.problem.space, self.problem.loss.intercept
-        return isinstance(space, Line) and self.loss == "squares" and (space.free > 0 or not intercept)
+        return (
+            isinstance(space, Line) and self.loss == "squares" and (space.free > 0 or not intercept)
+        )
 
     @property
     def is_likelihood(self) -> bool:
         """Whether the loss is minus a log-likelihood with no scale to estimate."""
         return isinstance(self.problem.loss.function, functions.Logistic)
 
-    @cached_property
+    @property
     def has_dense_data(self) -> bool:
         return self.problem.loss.matrix.is_full

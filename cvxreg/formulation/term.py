@@ -75,6 +75,13 @@ class Term:
         offset = None if self.offset is None else self.offset[rows]
         return Term(self.function.subset(rows), self.matrix.rows(rows), offset, self.intercept)
 
+    def keeping(self, rows: Array) -> "Term":
+        """The same sum over these rows. Weights of 0 for the others keep a band as it is."""
+        if self.matrix.is_full:
+            return self.subset(rows)
+        weights = self.function.weights * np.bincount(rows, minlength=self.rows)
+        return replace(self, function=replace(self.function, weights=weights))
+
     def block(self, columns: Array) -> "Term":
         """For a term on the coefficients: the term of these coefficients alone."""
         assert isinstance(self.matrix, DiagonalMap)
@@ -106,7 +113,9 @@ class Term:
 
     def support(self, w: Array) -> Array:
         """The rows whose image is not 0. Unlike w itself, D @ w cannot always be made exactly 0."""
-        rounding = 0.0 if self.on_coefficients else 16 * self.noise(np.full(len(w), np.abs(w).max()))
+        rounding = (
+            0.0 if self.on_coefficients else 16 * self.noise(np.full(len(w), np.abs(w).max()))
+        )
         return np.flatnonzero(np.abs(self.image(w)) > rounding)
 
     @cached_property

@@ -1,12 +1,12 @@
 """A natural unit for each variable, so that nothing depends on the units of the user's data."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection
 
 import numpy as np
 from scipy import sparse
 
-from cvxreg.formulation.functions import Function, Interval
+from cvxreg.formulation.functions import Function
 from cvxreg.formulation.problem import Problem
 from cvxreg.formulation.term import Term
 from cvxreg.support.arrays import Array, norm, reciprocal
@@ -21,13 +21,13 @@ _LONGEST_CHAIN = 12
 def fit_size(problem: Problem) -> float:
     """How large X @ w has to be: to match y, or to reach a constraint that excludes w = 0."""
     loss = problem.loss
-    size = loss.spread
-    for term in problem.extras:
-        if isinstance(term.function, Interval) and term.width == loss.width:
+    size = loss.data.spread
+    for term in problem.extras.values():
+        if term.is_constraint and term.function.separable and term.width == loss.width:
             distance = np.abs(term.function.project(-term.target) + term.target)
-            reach = abs(term.explicit) @ (1 / problem.column_scales)
-            size = max(size, float((distance * reciprocal(reach)).max()))
-    return max(size, loss.natural_size) if problem.conic else size or loss.natural_size
+            moves = term.matrix.magnitude(1 / problem.column_scales, term.data.typical_row)
+            size = max(size, float((distance * reciprocal(moves)).max()))
+    return max(size, loss.data.natural_size) if problem.conic else size or loss.data.natural_size
 
 
 def variable_units(problem: Problem, size: float, uniform: bool = False) -> Array:
@@ -37,35 +37,38 @@ def variable_units(problem: Problem, size: float, uniform: bool = False) -> Arra
     units[: len(scales)] = size / (norm(scales) if uniform else scales)
     if len(scales) == len(units):
         return units
-    units = _spread(units, problem.extras)
+    units = _spread(units, problem.extras.values())
     # A variable that no row gives a size takes the one at which its cost is that of no fit.
     slopes = linear_costs(problem)
     if ((units == 0) & (slopes > 0)).any():
         cost = (
             abs(problem.loss.function.value(np.full(problem.loss.rows, size))) / problem.loss.rows
         )
-        units = _spread(np.where(units > 0, units, cost * reciprocal(slopes)), problem.extras)
+        units = _spread(
+            np.where(units > 0, units, cost * reciprocal(slopes)), problem.extras.values()
+        )
     return np.where(units > 0, units, 1.0)
 
 
 def idle_scales(problem: Problem) -> Array | None:
     """Column scales in which those that the loss does not read come from the other terms."""
     loss = problem.loss
-    if loss.effective_norms.all():
+    if loss.data.effective_norms.all():
         return None
     units = np.zeros(problem.width)
-    units[: loss.width] = loss.natural_size * reciprocal(loss.effective_norms)
+    units[: loss.width] = loss.data.natural_size * reciprocal(loss.data.effective_norms)
     # Simple bounds say less about a size than rows of data do.
-    for terms in ([t for t in problem.terms[1:] if t.matrix is not None], problem.terms[1:]):
+    others = list(problem.regularisers.values())
+    for terms in ([term for term in others if not term.on_coefficients], others):
         units = _spread(units, terms)
-    scales = loss.natural_size * reciprocal(units[: loss.width])
+    scales = loss.data.natural_size * reciprocal(units[: loss.width])
     return np.where(scales > 0, scales, np.median(scales[scales > 0])) if scales.any() else None
 
 
 def linear_costs(problem: Problem) -> Array:
     """For each variable, the size of its slope in the terms that are linear."""
     slopes = np.zeros(problem.width)
-    for term in problem.extras:
+    for term in problem.extras.values():
         lower, upper = term.function.dual_box
         if not term.is_constraint and (lower == upper).all():
             slopes[: term.width] += term.adjoint(lower)
@@ -80,9 +83,9 @@ def row_units(function: Function, sizes: Array) -> Array:
     return function.row_units(np.where(units > 0, units, units.max() or 1.0))
 
 
-def _spread(units: Array, terms: Sequence[Term]) -> Array:
+def _spread(units: Array, terms: Collection[Term]) -> Array:
     """Give a variable of unit 0 the unit at which it matters as much as the rest of its rows."""
-    matrices = [sparse.coo_array(term.explicit) for term in terms]
+    matrices = [sparse.coo_array(term.matrix.explicit) for term in terms]
     for _ in range(_LONGEST_CHAIN if terms else 0):
         columns, suggestions = [], []
         for term, entries in zip(terms, matrices, strict=True):
@@ -98,11 +101,10 @@ def _spread(units: Array, terms: Sequence[Term]) -> Array:
 
 
 def _row_sizes(term: Term, units: Array) -> Array:
-    sizes, function = term.magnitude(units), term.function
-    if isinstance(function, Interval):
-        limits = np.abs([function.lower, function.upper])
-        sizes += np.where(limits < math.inf, limits, 0.0).max(axis=0)
-    return function.row_units(sizes)
+    limits = np.abs(term.function.limits)
+    return term.function.row_units(
+        term.magnitude(units) + np.where(limits < math.inf, limits, 0.0).max(axis=0)
+    )
 
 
 def _quantiles(groups: Array, values: Array, count: int) -> Array:

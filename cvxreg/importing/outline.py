@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from cvxreg.errors import InputError
-from cvxreg.formulation.functions import Absolute, Squares
+from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import Form, Level, Problem
 from cvxreg.formulation.term import Term
 from cvxreg.formulation.units import idle_scales
@@ -132,7 +132,7 @@ class Outline:
 
         def penalty(pieces: list[_Piece], loss: _Piece | None) -> _Piece | None:
             found = [(piece, self._read_penalty(piece)) for piece in pieces if piece is not loss]
-            norms = [p for p, term in found if term and isinstance(term.function, Absolute)]
+            norms = [p for p, term in found if term and term.function.sparsifies]
             return next(iter(norms + [p for p, term in found if term]), None)
 
         stated, bounded = losses(terms), losses(bounds)
@@ -175,21 +175,20 @@ class Outline:
         """Whether it holds as many numbers as the loss, and is no plain penalty."""
         if piece.body.is_affine():
             return False
-        least = _entries(loss.explicit)
+        least = _entries(loss.matrix.explicit)
         if (term := self._read_penalty(piece)) is not None:
-            is_full = 2 * _entries(term.explicit) > term.rows * term.width
-            return term.offset is not None and is_full and _entries(term.explicit) >= least
+            is_full = 2 * _entries(term.matrix.explicit) > term.rows * term.width
+            return term.offset is not None and is_full and _entries(term.matrix.explicit) >= least
         leaves = (*piece.body.constants(), *piece.body.parameters())
         return any(_entries(leaf.value) >= max(least, 2) for leaf in leaves)
 
     def _read_penalty(self, piece: _Piece) -> Term | None:
         reading = self._reading(piece)
-        known = reading is not None and type(reading.function) in (Squares, Absolute)
-        return reading.term(self.w) if reading is not None and known else None
+        return None if reading is None else reading.term(self.w)
 
     def _read_loss(self, piece: _Piece) -> Term | None:
         reading = self._reading(piece)
-        if reading is None or not isinstance(reading.function, Squares):
+        if reading is None or not reading.function.is_quadratic:
             return None
         function, image = reading
         others = [v for v in piece.body.variables() if v is not self.w]
@@ -208,11 +207,10 @@ class Outline:
             if (slopes != 1).any():
                 function = function.rescaled(np.abs(slopes), 1)
                 image = image.times(1 / slopes)
-        term = Reading(function, image).term(self.w, keep_dense=True)
+        term = Reading(function, image).term(self.w, is_data=True)
         if term is None or not function.weights.any():
             return None
-        matrix = term.matrix if term.matrix is None or term.is_dense else term.matrix.tocsc()
-        return replace(term, matrix=matrix, intercept=bool(others))
+        return replace(term, intercept=bool(others))
 
     def _is_free_scalar(self, variable: cp.Variable) -> bool:
         uses = sum(any(v is variable for v in item.variables()) for item in self._others)
@@ -256,7 +254,7 @@ def _entries(data: Any) -> int:
 
 
 def _likeness(term: Term) -> tuple[bool, bool, bool, int]:
-    return term.intercept, term.offset is not None, term.is_dense, term.rows
+    return term.intercept, term.offset is not None, term.matrix.is_full, term.rows
 
 
 def _number(expression: cp.Expression) -> float:

@@ -18,7 +18,7 @@ from cvxreg.support.jit import kernel
 # The work grows with the square of the bandwidth; wider rows go to general factorisations.
 WIDEST_BAND = 48
 # The weight of a row that is to hold exactly, relative to the others: far beyond rounding.
-PINNED = 1e80
+EQUALITY_WEIGHT = 1e80
 
 
 def bandwidth(matrix: Sparse) -> int:

@@ -106,7 +106,7 @@ class Data:
     def written_out(self, index: Array, units: Array, intercept_unit: float | None) -> LinearMap:
         """These columns less their shifts and in these units, and then any for the intercept."""
         shifts = np.append(self.shifts, 0.0)[np.minimum(index, self.X.shape[1])]
-        last = np.full((len(self.y), intercept_unit is not None), intercept_unit or 0.0)
+        last = np.full((len(self.y), int(intercept_unit is not None)), intercept_unit or 0.0)
         return self.X.columns(index, units, shifts, last)
 
     @cached_property
@@ -118,7 +118,9 @@ class Data:
         if self.X.is_full or not self.shifts.any():
             return Design(X, self.roots, self.column_means)
         shifted = self.written_out(np.arange(X.shape[1]), np.ones(X.shape[1]), None)
-        return Design(sparse.csc_array(shifted.explicit), self.roots, self.column_means - self.shifts)
+        return Design(
+            sparse.csc_array(shifted.explicit), self.roots, self.column_means - self.shifts
+        )
 
     @cached_property
     def target(self) -> Array:

@@ -97,7 +97,9 @@ class Design:
             shifts = self.tdot(weights) / (weights[:rows] @ intercept)
         if self.is_sparse or self.means is not None or self.extra is not None:
             means = None if self.means is None else self.means + shifts[: len(self.means)]
-            return Design(self.X, roots if self.roots is None else roots * self.roots, means, self.extra)
+            return Design(
+                self.X, roots if self.roots is None else roots * self.roots, means, self.extra
+            )
         block = self.X.T.copy()
         if intercept is not None:
             block[:, :rows] -= np.outer(shifts, intercept)

@@ -130,7 +130,9 @@ class SparseMap(LinearMap):
     def columns(self, index: Array, units: Array, shifts: Array, last: Array) -> LinearMap:
         block = widen(self.explicit, max(self.shape[1], index.max(initial=0) + 1))[:, index]
         if shifts.any():
-            block = block - sparse.csr_array(np.ones((self.shape[0], 1))) @ sparse.csr_array([shifts])
+            block = block - sparse.csr_array(np.ones((self.shape[0], 1))) @ sparse.csr_array(
+                [shifts]
+            )
         block = with_entries(block, block.data * units[block.indices])
         return SparseMap(sparse.hstack([block, sparse.csr_array(last)], format="csr"))
 
@@ -172,7 +174,8 @@ class DiagonalMap(SparseMap):
     def apply(self, w: Array) -> Array:
         return w if self.is_exact else w * self.diagonal
 
-    adjoint = apply
+    def adjoint(self, u: Array) -> Array:
+        return self.apply(u)
 
     def column_squares(self, weights: Array) -> Array:
         return self.apply(self.apply(weights))
@@ -185,7 +188,9 @@ class DiagonalMap(SparseMap):
 
     def block(self, index: Array) -> "DiagonalMap":
         """These rows and the same columns."""
-        return IdentityMap(len(index)) if self.is_exact else DiagonalMap(np.take(self.diagonal, index))
+        return (
+            IdentityMap(len(index)) if self.is_exact else DiagonalMap(np.take(self.diagonal, index))
+        )
 
     @cached_property
     def lone_entries(self) -> tuple[Array, Array, Array]:
@@ -209,6 +214,11 @@ def as_map(matrix: Matrix | LinearMap | None, size: int = 0) -> LinearMap:
     if not sparse.issparse(matrix):
         return DenseMap(np.asarray(matrix))
     return SparseMap(matrix if matrix.format in ("csr", "csc") else sparse.csr_array(matrix))
+
+
+def by_columns(matrix: Matrix) -> Matrix:
+    """In a layout from which columns are cheap to take, if that costs no copy of dense data."""
+    return matrix.tocsc() if sparse.issparse(matrix) else matrix
 
 
 def _on_support(matrix: Matrix, w: Array, is_by_columns: bool) -> tuple[Matrix, Array]:

@@ -6,7 +6,8 @@ import cvxpy as cp
 
 from cvxreg.errors import InfeasibleError
 from cvxreg.formulation.problem import Problem
-from cvxreg.solvers import route
+from cvxreg.solvers import evidence
+from cvxreg.solvers.driver import prove
 from cvxreg.support.work import TimeLimitReached
 from cvxreg.translation.additions import Additions, Translation
 from cvxreg.translation.checks import describe
@@ -22,8 +23,8 @@ def name_conflict(
     def conflicts(constraints: Constraints) -> bool:
         problem = Translation(base, w, Additions((), constraints)).problem
         if error.conflict:
-            return route.least_level(problem) is not None
-        return route.constraints_conflict(problem)
+            return evidence.least_level(problem, prove) is not None
+        return evidence.constraints_conflict(problem, prove)
 
     try:
         if not additions.constraints or conflicts(()):

@@ -3,25 +3,25 @@
 import numbers
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from cvxreg import inputs
 from cvxreg.errors import InputError
-from cvxreg.formulation.functions import Absolute, Logistic, Squares
 from cvxreg.formulation.problem import Problem
+from cvxreg.inputs.types import Criterion
 from cvxreg.selection import criteria
-from cvxreg.selection.cross_validation import CrossValidation, Refit
+from cvxreg.selection.cross_validation import CrossValidation
 from cvxreg.selection.folds import Folds
+from cvxreg.selection.path import require_room
 from cvxreg.selection.ranges import Range, for_solves
 from cvxreg.selection.result import Choice
 from cvxreg.selection.smoothers import smoother
 from cvxreg.selection.splits import split
-from cvxreg.solvers.structure import is_staircase
+from cvxreg.solvers.driver import Driver
 from cvxreg.support.arrays import Array
 
-CRITERIA = ("cv", "loo", "gcv", "lcurve", "discrepancy", "aic", "bic")
 _OPTIONS = {
     "cv": ["folds", "groups", "one_se", "n_jobs", "seed"],
     **{criterion: ["noise"] for criterion in ("discrepancy", "aic", "bic")},
@@ -30,24 +30,21 @@ _OPTIONS = {
 
 class Chooser:
     def __init__(self, problem: Problem, tol: float) -> None:
-        self.tol = tol
         self.problem = problem = problem.at("lam", 0.0)
-        self.smoother = smoother(problem)
-        self.engine = None if self.smoother is None else self.smoother.engine
-        self.counts_support = (
-            type(problem.penalty.function) is Absolute
-            and isinstance(problem.loss.function, Squares | Logistic)
-            and not problem.extras
-            and is_staircase(problem.penalty)
-        )
+        self.driver = Driver(problem, tol, many_levels=True)
+        self.smoother, structure = smoother(self.driver), self.driver.structure
+        has_likelihood = structure.loss == "squares" or structure.is_likelihood
+        is_bare = not problem.extras and problem.penalty.matrix.is_staircase
+        self.counts_support = structure.penalty == "kink" and has_likelihood and is_bare
 
     @property
     def applicable(self) -> list[str]:
         problem = self.problem
         has_trace = self.smoother is not None and self.smoother.has_trace
-        adds_terms = not all(term.is_constraint for term in problem.extras)
-        bounded = type(problem.loss.function) is Squares and not adds_terms
-        has_dof, reduction = has_trace or self.counts_support, problem.reduction
+        bounded = problem.loss.function.is_quadratic and len(problem.constraints) == len(
+            problem.extras
+        )
+        has_dof, reduction = has_trace or self.counts_support, problem.about.reduction
         applies = {
             "cv": reduction is None or reduction.parts.any(),
             "loo": reduction is None and has_trace,
@@ -57,7 +54,7 @@ class Chooser:
             "aic": has_dof,
             "bic": has_dof,
         }
-        return [name for name in CRITERIA if applies[name]]
+        return [name for name in get_args(Criterion) if applies[name]]
 
     def choose(
         self, criterion: str, lams: Any, noise: float | None, options: dict[str, Any]
@@ -67,21 +64,25 @@ class Chooser:
             noise = inputs.number("noise", noise, positive=True)
         if lams is not None:
             lams = np.unique(inputs.nonnegative("lams", inputs.vector("lams", lams)))[::-1]
-        problem, smoother, is_given = self.problem, self.smoother, lams is not None
+            require_room(self.problem, len(lams))
+        problem, driver, smoother, is_given = (
+            self.problem,
+            self.driver,
+            self.smoother,
+            lams is not None,
+        )
         if criterion == "discrepancy":
             assert noise is not None
             if is_given:
                 raise InputError("lams was given, but 'discrepancy' solves for lam. Leave it out.")
-            return criteria.discrepancy(
-                problem, noise, for_solves(problem, smoother).lams, self.tol
-            )
+            return criteria.discrepancy(driver, noise, for_solves(driver, smoother).lams)
         if criterion == "cv":
             by = self._cross_validation(**options)
-            return by(lams) if is_given else for_solves(problem, smoother).search(by)
+            return by(lams) if is_given else for_solves(driver, smoother).search(by)
         unit = problem.observations if criterion in ("aic", "bic") else None
         if smoother is None:
-            by = partial(criteria.by_support, problem, criterion, noise, is_given, self.tol)
-            return by(lams) if is_given else for_solves(problem, None).search(by, unit)
+            by = partial(criteria.by_support, driver, criterion, noise, is_given)
+            return by(lams) if is_given else for_solves(driver, None).search(by, unit)
         if is_given and not lams.all():
             raise InputError(
                 f"lams holds 0, where {criterion!r} is not defined. Pass positive levels."
@@ -111,10 +112,7 @@ class Chooser:
             raise InputError(
                 f"n_jobs is {n_jobs!r}. Pass a number of threads, or -1 for all cores."
             )
-        parts = Folds(self.problem, pairs)
-        if self.engine is None and (whole := parts.whole()) is not None:
-            self.engine = Refit(self.problem, whole, self.tol)
-        return CrossValidation(parts, one_se, n_jobs, self.tol)
+        return CrossValidation(Folds(self.problem, pairs), one_se, n_jobs, self.driver.tol)
 
     def _check(self, criterion: str, noise: float | None, options: dict[str, Any]) -> None:
         if criterion not in self.applicable:

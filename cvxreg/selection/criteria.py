@@ -12,13 +12,12 @@ from numpy.polynomial import Chebyshev
 from scipy.special import chdtri
 
 from cvxreg.errors import InfeasibleError, InputError
-from cvxreg.formulation.functions import Logistic
 from cvxreg.formulation.problem import Problem
-from cvxreg.selection.path import coefficient_path
+from cvxreg.formulation.structure import Structure
 from cvxreg.selection.result import Choice
 from cvxreg.selection.smoothers import Smoother
-from cvxreg.solution import support_of
-from cvxreg.solvers import route
+from cvxreg.solvers import evidence
+from cvxreg.solvers.driver import Driver, prove, solve
 from cvxreg.support.arrays import Array
 
 # With less than this share of the degrees of freedom left, a score is rounding over rounding.
@@ -51,7 +50,7 @@ def by_smoother(
             return _information(problem, criterion, fits.loss, fits.dof, noise)
         left = np.maximum(n - fits.dof, _INTERPOLATES * n)
         scores = (
-            fits.held_out / problem.loss.total_weight
+            fits.held_out / problem.loss.data.total_weight
             if criterion == "loo"
             else n * fits.loss / left**2
         )
@@ -63,11 +62,11 @@ def by_smoother(
 
 
 def by_support(
-    problem: Problem, criterion: str, noise: float | None, is_given: bool, tol: float, lams: Array
+    driver: Driver, criterion: str, noise: float | None, is_given: bool, lams: Array
 ) -> Choice:
     """AIC or BIC along an L1 path."""
-    ws, intercepts, *_ = coefficient_path(problem, lams.tolist(), tol)
-    losses = np.array([problem.values(w, b)[0] for w, b in zip(ws, intercepts, strict=True)])
+    problem, (ws, intercepts, *_) = driver.problem, driver.path(lams.tolist())
+    losses = problem.loss.value(ws, intercepts)
     dofs = np.array([count_free(problem, w) for w in ws])
     kept = _can_estimate_noise(problem, dofs, noise) | is_given
     return _least(lams[kept], lambda _: _information(problem, criterion, losses, dofs, noise)[kept])
@@ -84,7 +83,7 @@ def _can_estimate_noise(problem: Problem, dofs: Array, noise: float | None) -> A
 def count_free(problem: Problem, w: Array) -> int:
     """The dof under an L1 penalty with independent rows: the width less the rows at 0."""
     at_zero = problem.penalty.function.weights > 0
-    at_zero[support_of(problem.penalty, w)] = False
+    at_zero[problem.penalty.support(w)] = False
     return problem.width - int(at_zero.sum()) + problem.loss.intercept
 
 
@@ -117,17 +116,18 @@ def corner(smoother: Smoother, lams: Array | None) -> Choice:
     return choice._replace(curve=(residuals, sizes))
 
 
-def discrepancy(problem: Problem, noise: float, lams: Array, tol: float) -> Choice:
+def discrepancy(driver: Driver, noise: float, lams: Array) -> Choice:
     """Morozov's principle: the largest lam at which the noise can account for the loss.
 
     At the true w the loss is noise²·χ²ₙ. Half of all draws exceed its mean, and in an ill-posed
     problem only a wild w fits the excess, so the aim is an upper quantile.
     """
+    problem = driver.problem
     residual = noise * math.sqrt(chdtri(problem.observations, _EXCEEDANCE))
     try:
-        lam = route.solve(problem.at("residual", residual), tol).candidate.lam
+        lam = solve(problem.at("residual", residual), driver.tol).candidate.lam
     except InfeasibleError:
-        if (least := route.least_level(problem.at("residual", residual))) is None:
+        if (least := evidence.least_level(problem.at("residual", residual), prove)) is None:
             raise
         enough = _ADVICE_MARGIN * least * noise / residual
         raise InputError(
@@ -135,8 +135,8 @@ def discrepancy(problem: Problem, noise: float, lams: Array, tol: float) -> Choi
         ) from None
     chosen = lam if lam < math.inf else float(lams[0])
     around = chosen * _AROUND
-    ws, intercepts, *_ = coefficient_path(problem, around.tolist(), tol)
-    losses = np.array([problem.values(w, b)[0] for w, b in zip(ws, intercepts, strict=True)])
+    ws, intercepts, *_ = driver.path(around.tolist())
+    losses = problem.loss.value(ws, intercepts)
     distances = np.abs(np.sqrt(losses) - residual)
     return Choice(
         chosen, around, distances, at_end=bool(distances[2] > _DISCREPANCY_TOL * residual)
@@ -147,7 +147,7 @@ def _information(
     problem: Problem, criterion: str, loss: Array, dof: Array, noise: float | None
 ) -> Array:
     n = problem.observations
-    if isinstance(problem.loss.function, Logistic):
+    if Structure(problem).is_likelihood:
         deviance = 2 * loss
     else:
         deviance = n * np.log(np.maximum(loss, _TINY) / n) if noise is None else loss / noise**2

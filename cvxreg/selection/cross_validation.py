@@ -1,36 +1,14 @@
 """The held-out loss along a path, for any model."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from cvxreg.formulation.problem import Candidate, Problem
 from cvxreg.selection.folds import Fold, Folds
-from cvxreg.selection.path import coefficient_path
 from cvxreg.selection.result import Choice
 from cvxreg.selection.smoothers import smoother
-from cvxreg.solvers import route
-from cvxreg.solvers.levels import Engine
+from cvxreg.solvers.driver import Driver
 from cvxreg.support import work
 from cvxreg.support.arrays import BLOCK_ENTRIES, Array
 from cvxreg.support.progress import with_progress
-
-
-class Refit(Engine):
-    """Solves on a reduction of the rows, and offers the residual on the rows as its dual."""
-
-    name = "reduction"
-
-    def __init__(self, problem: Problem, reduced: Problem, tol: float) -> None:
-        self._loss, self._reduced, self._tol = problem.loss, reduced, tol
-
-    def solve(self, lam: float) -> Candidate:
-        loss = self._loss
-        fit = route.solve(self._reduced.at("lam", lam), self._tol).candidate
-        image, weights = loss.image(fit.w), loss.function.weights
-        intercept = -float(weights @ image) / loss.total_weight if loss.intercept else 0.0
-        duals = [2 * weights * (image + intercept), *fit.duals[1:]]
-        return replace(fit, intercept=intercept, duals=duals)
 
 
 class CrossValidation:
@@ -69,9 +47,10 @@ class CrossValidation:
 def _held_out_losses(fold: Fold, lams: list[float], tol: float, deadline: float) -> Array:
     """A smoother's fits only give scores, as they do for GCV; all others are certified."""
     with work.metered(deadline):
-        linear = smoother(fold.problem) if lams[-1] > 0 else None
+        driver = Driver(fold.problem, tol, many_levels=True)
+        linear = smoother(driver) if lams[-1] > 0 else None
         if linear is None:
-            return fold.test(*coefficient_path(fold.problem, lams, tol)[:2])
+            return fold.test(*driver.path(lams)[:2])
         size = max(1, 4 * BLOCK_ENTRIES // fold.problem.width)
         batches = (np.array(lams[start : start + size]) for start in range(0, len(lams), size))
         return np.concatenate([fold.test(*linear.coefficients(batch)) for batch in batches])

@@ -3,14 +3,16 @@
 The iterations are Landweber's (1951) and CGLS (Hestenes and Stiefel, 1952).
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from cvxreg.errors import InputError
-from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import Problem
+from cvxreg.formulation.structure import Structure
 from cvxreg.linalg.design import Design
 from cvxreg.solvers.least_squares import LeastSquares
 from cvxreg.support.arrays import EPS, Array, norm
@@ -21,9 +23,12 @@ _LANCZOS_VECTORS = 20
 
 @dataclass(frozen=True, eq=False)
 class Iterates:
-    """A row of `ws` for each step. `lams` are the ridge levels that damp weak directions alike.
+    """The steps of `Model.early_stopping`. They are not minimisers, so they have no certificates.
 
-    Iterates are not minimisers, so they have no certificates.
+    Attributes:
+        lams: for each step, the ridge level that damps weak directions alike.
+        ws: a row of coefficients for each step.
+        intercepts: one for each step.
     """
 
     lams: Array
@@ -33,16 +38,9 @@ class Iterates:
 
 def iterate(problem: Problem, method: str, steps: int) -> Iterates:
     """From w = 0, by "landweber" (gradient steps of 1/‖X‖²) or "cg" (conjugate gradients)."""
-    penalty = problem.penalty
-    is_ridge = all(type(term.function) is Squares for term in problem.terms) and not problem.extras
-    if not (
-        is_ridge
-        and penalty.matrix is None
-        and penalty.offset is None
-        and penalty.function.unweighted
-    ):
+    if not Structure(problem).is_ridge:
         raise InputError("Early stopping stands beside a plain ridge. Call it on cr.ridge(X, y).")
-    least_squares = LeastSquares(problem, ())
+    least_squares = LeastSquares(problem.loss, {})
     design, residual = least_squares.design, least_squares.target.copy()
     search = gradient = design.tdot(residual)
     if not gradient.any():
@@ -68,9 +66,7 @@ def iterate(problem: Problem, method: str, steps: int) -> Iterates:
         ws.append(w)
         lams.append(1 / gain)
         tolerance = max(tolerance, 4 * EPS * norm(least_squares.raw_norms) * norm(residual))
-    return Iterates(
-        np.array(lams), np.array(ws), np.array([least_squares.intercept(w) for w in ws])
-    )
+    return Iterates(np.array(lams), np.array(ws), problem.loss.data.intercept(np.array(ws)))
 
 
 def _largest_eigenvalue(design: Design, start: Array) -> float:

@@ -2,42 +2,50 @@
 
 import math
 
-from cvxreg.certificate import SOLVE_TOL
 from cvxreg.errors import InfeasibleError
-from cvxreg.formulation.problem import Problem
-from cvxreg.solvers import route
-from cvxreg.solvers.structure import is_staircase
+from cvxreg.formulation.problem import Level
+from cvxreg.solvers.driver import Driver
+
+# The search for a lam below lam_max: its step, their number, and the least penalty that is not 0.
+_STEP, _STEPS, _LEAST_SHARE = 4, 12, 1e-10
+# At this share of such a penalty, t is within the first linear piece of the path.
+_SMALL_T = 1e-5
 
 
-def lam_max(problem: Problem) -> float:
+def lam_max(driver: Driver) -> float:
     """The multiplier of t = 0; inf if no finite lam makes the penalty vanish."""
+    problem, structure = driver.problem, driver.structure
     if not problem.penalty.function.sparsifies:
         return math.inf
     try:
-        lam = route.solve(problem.at("t", 0.0), SOLVE_TOL).candidate.lam
+        lam = float(driver.solve(Level("t", 0.0)).candidate.lam)
     except InfeasibleError as error:
         if not error.conflict:
             raise
         return math.inf
-    smooth = not any(
-        t.is_constraint or t.function.sparsifies for t in (problem.loss, *problem.extras)
+    others = (problem.loss, *problem.extras.values())
+    is_smooth = not any(term.is_constraint or term.function.sparsifies for term in others)
+    # Bounds and kinks on single coefficients take all that they can, and leave the least to lam.
+    is_separate = structure.loss != "kink" and all(
+        t.on_coefficients for t in problem.regularisers.values()
     )
-    if lam == 0 or (smooth and is_staircase(problem.penalty)):
+    if (
+        lam == 0
+        or (is_smooth and problem.penalty.matrix.is_staircase)
+        or (is_separate and driver.first_engine.traces_paths)
+    ):
         return lam
-    return _least_multiplier(problem, lam)
+    return _least_multiplier(driver, lam)
 
 
-def _least_multiplier(problem: Problem, lam: float) -> float:
+def _least_multiplier(driver: Driver, lam: float) -> float:
     """Where t = 0 has many multipliers, the least is the limit of those of small t."""
-    penalty, loss = problem.penalty, problem.loss
-    typical = penalty.function.value(penalty.magnitude(loss.natural_size / loss.column_scales))
-    for _ in range(12):
-        lam /= 4
-        w = route.solve(problem.at("lam", lam), SOLVE_TOL).candidate.w
-        size = penalty.function.value(penalty.image(w))
-        if size > 1e-10 * typical:
-            near, far = (
-                route.solve(problem.at("t", share * size), SOLVE_TOL) for share in (1e-5, 2e-5)
-            )
-            return 2 * near.candidate.lam - far.candidate.lam
+    penalty, data = driver.problem.penalty, driver.problem.loss.data
+    typical = penalty.function.value(penalty.magnitude(data.natural_size / data.column_scales))
+    for _ in range(_STEPS):
+        lam /= _STEP
+        size = penalty.value(driver.solve(Level("lam", lam)).candidate.w)
+        if size > _LEAST_SHARE * typical:
+            near, far = (driver.solve(Level("t", share * _SMALL_T * size)) for share in (1, 2))
+            return float(2 * near.candidate.lam - far.candidate.lam)
     return 0.0

@@ -1,8 +1,9 @@
 """Hadamard's three conditions: a solution exists, is unique, and depends stably on the data."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -10,12 +11,12 @@ from scipy.optimize import linprog
 
 from cvxreg.certificate import SOLVE_TOL
 from cvxreg.errors import InfeasibleError, InputError, UnboundedError
-from cvxreg.formulation.functions import Absolute, Interval, Squares
-from cvxreg.formulation.problem import Candidate, Problem
-from cvxreg.solvers import route
+from cvxreg.formulation.problem import LOSS, Candidate, Problem
+from cvxreg.formulation.structure import Structure
+from cvxreg.solvers import driver
 from cvxreg.solvers.least_squares import LeastSquares, weighted_rows
 from cvxreg.support.arrays import Array, dense, reciprocal
-from cvxreg.support.axes import MaybeAxes, or_new
+from cvxreg.support.axes import Axes, or_new
 
 MOST_COLUMNS = 3000
 MOST_ENTRIES = 5 * 10**7
@@ -29,11 +30,19 @@ _ZERO_ROW, _SINGULAR = 1e-13, 1e-15
 
 @dataclass(frozen=True, eq=False)
 class WellPosedness:
-    """`condition` and `amplification` are at the solution; `raw_…` are those without the penalty.
+    """Hadamard's three conditions, from `Model.well_posedness`.
 
-    null_vector: if the solution is not unique, a direction in which w can move at no cost.
-    condition: of the least-squares matrix [X; √lam·D], on the coefficients that are free to move.
-    amplification: the largest ‖change in w‖ for a unit ‖change in y‖.
+    Attributes:
+        exists: whether the problem has a solution.
+        unique: whether it has only one; None if there is none.
+        null_vector: if the solution is not unique, a direction in which w can move at no cost.
+        condition: of the least-squares matrix [X; √lam·D], on the coefficients that are free to
+            move at the solution.
+        amplification: the largest ‖change in w‖ for a unit ‖change in y‖, at the solution.
+        raw_condition: `condition` without the penalty.
+        raw_amplification: `amplification` without the penalty.
+        singular_values: the σᵢ of X.
+        projections: |uᵢ·y| for each left singular vector uᵢ.
     """
 
     exists: bool
@@ -46,8 +55,12 @@ class WellPosedness:
     singular_values: Array = field(repr=False)
     projections: Array = field(repr=False)
 
-    def picard(self, ax: MaybeAxes = None) -> Any:
-        """Where |uᵢ·y| stops falling with σᵢ, it is noise, and an unpenalised fit blows it up."""
+    def picard(self, ax: Axes | None = None) -> Axes:
+        """Where |uᵢ·y| stops falling with σᵢ, it is noise, and an unpenalised fit blows it up.
+
+        Args:
+            ax: the Matplotlib axes to draw on, which are returned; by default new ones.
+        """
         ax, index = or_new(ax), 1 + np.arange(len(self.singular_values))
         ax.semilogy(index, self.singular_values, label="σᵢ")
         ax.semilogy(index, self.projections, ".", label="|uᵢ·y|")
@@ -61,12 +74,7 @@ class WellPosedness:
 
 def examine(problem: Problem) -> WellPosedness:
     loss = problem.loss
-    kinds = {type(term.function) for term in problem.terms[1:]}
-    if (
-        type(loss.function) is not Squares
-        or problem.conic
-        or not kinds <= {Squares, Absolute, Interval}
-    ):
+    if not Structure(problem).is_polyhedral:
         raise InputError(
             "well_posedness needs the squared loss, with squares, L1 norms and linear constraints."
         )
@@ -75,7 +83,7 @@ def examine(problem: Problem) -> WellPosedness:
             f"well_posedness makes X dense, and takes at most {MOST_COLUMNS:,} columns and "
             f"{MOST_ENTRIES:,} entries. This X is {loss.rows:,} × {loss.width:,}."
         )
-    least_squares = LeastSquares(problem, ())
+    least_squares = LeastSquares(loss, {})
     data = np.vstack(list(least_squares.design.row_blocks())) * (least_squares.norms > 0)
     left, sizes, right = linalg.svd(data, full_matrices=False)
     data = sizes[:, None] * right
@@ -87,12 +95,12 @@ def examine(problem: Problem) -> WellPosedness:
         np.abs(least_squares.target @ left),
     )
     try:
-        best = route.solve(problem, SOLVE_TOL).candidate
+        best = driver.solve(problem, SOLVE_TOL).candidate
     except (InfeasibleError, UnboundedError):
         return WellPosedness(False, None, None, math.nan, math.nan, *raw)
 
     stacked, pinned, one_way = _local_rows(problem, best, data)
-    direction = _free_direction(np.vstack([stacked, pinned]), one_way, loss.column_scales)
+    direction = _free_direction(np.vstack([stacked, pinned]), one_way, loss.data.column_scales)
     if direction is not None:
         direction = output @ direction
         direction /= direction[np.argmax(np.abs(direction))]
@@ -104,26 +112,26 @@ def examine(problem: Problem) -> WellPosedness:
 def _local_rows(problem: Problem, best: Candidate, data: Array) -> tuple[Array, Array, Array]:
     """At the solution: the rows of all squares, then the strongly and the weakly active rows."""
     problem = problem.hardened()
-    weights, none = problem.weights(best.lam), data[:0]
-    weights = [weight if weight < math.inf else 1.0 for weight in weights]
-    stacked = [data * math.sqrt(weights[0])]
-    equalities, inequalities = [none], [none]
-    for term, weight, u in zip(problem.terms[1:], weights[1:], best.duals[1:], strict=True):
+    weights = {name: w if w < math.inf else 1.0 for name, w in problem.weights(best.lam).items()}
+    stacked, equalities, inequalities = [data * math.sqrt(weights[LOSS])], [data[:0]], [data[:0]]
+    for name, term in problem.regularisers.items():
+        weight, u = weights[name], best.duals[name]
         function = term.function
-        rows = dense(term.explicit)
+        rows = dense(term.matrix.explicit)
         s = term.image(best.w)
-        if isinstance(function, Squares):
+        if function.is_quadratic:
             stacked.append(math.sqrt(weight) * dense(weighted_rows(term)[0]))
             continue
         tolerance = _ZERO * term.magnitude(np.full(term.width, np.abs(best.w).max()))
-        if isinstance(function, Interval):
-            side = (s - function.lower <= tolerance).astype(int) - (function.upper - s <= tolerance)
-            strongly_active = (function.lower == function.upper) | (
-                np.abs(u) > _ZERO * np.abs(best.duals[0]).max()
+        if function.is_set:
+            lower, upper = function.limits
+            side = (s - lower <= tolerance).astype(int) - (upper - s <= tolerance)
+            strongly_active = (lower == upper) | (
+                np.abs(u) > _ZERO * np.abs(best.duals[LOSS]).max()
             )
             weakly_active = (side != 0) & ~strongly_active
         else:
-            costs, side = weight * function.weights, np.sign(u)
+            costs, side = 0.5 * weight * np.ptp(function.dual_box, axis=0), np.sign(u)
             at_kink = (np.abs(s) <= tolerance) & (costs > 0)
             strongly_active = at_kink & (np.abs(u) < costs * (1 - _DUAL_TOL))
             weakly_active = at_kink & ~strongly_active

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvxreg.certificate.lasso_path import is_plain_lasso
 from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import Problem
 from cvxreg.selection.path import default_grid
 from cvxreg.selection.result import Choice
 from cvxreg.selection.smoothers import Smoother, smoother
+from cvxreg.solvers.driver import Driver
 from cvxreg.support.arrays import Array
 
 # Levels in a grid: few where each is a solve, and then a few more between the best's neighbours.
@@ -52,14 +52,15 @@ class Range(NamedTuple):
         return choose(np.unique(np.concatenate([lams, *closer]))[::-1])
 
 
-def for_solves(problem: Problem, known: Smoother | None) -> Range:
+def for_solves(driver: Driver, known: Smoother | None) -> Range:
     """For criteria that solve at each level. `known` is the problem's smoother, if it has one."""
     # Where each level is a solve of its own, a coarse search and a closer look must do.
-    is_coarse = not (is_plain_lasso(problem) or (known is not None and known.shares_work))
+    problem = driver.problem
+    is_coarse = not (driver.first_engine.traces_paths or (known is not None and known.shares_work))
     count = _COARSE if is_coarse else _FINE
     has_no_y = problem.loss.offset is None and problem.space is None
     if problem.penalty.function.sparsifies or has_no_y:
-        levels = default_grid(problem, count)
+        levels = default_grid(driver, count)
         lams = np.geomspace(levels[0], levels[-1] * _least_unit(problem), count)
         return Range(lams, is_coarse=is_coarse)
     proxy = known or _bare_smoother(problem)
@@ -73,7 +74,7 @@ def _bare_smoother(problem: Problem) -> Smoother:
     loss = replace(problem.loss, function=Squares(problem.loss.function.weights))
     if problem.space is not None:
         loss = replace(loss, intercept=False)
-    found = smoother(problem.bare(loss))
+    found = smoother(Driver(problem.bare(loss), many_levels=True))
     assert found is not None
     return found
 
@@ -81,9 +82,9 @@ def _bare_smoother(problem: Problem) -> Smoother:
 def _least_unit(problem: Problem) -> float:
     """Columns in small units enter only at a small lam: their scale, relative to the largest."""
     loss, penalty = problem.loss, problem.penalty
-    if penalty.matrix is not None:
+    if not penalty.matrix.is_exact:
         return 1.0
-    scales = loss.effective_norms * penalty.function.inverse_weights
+    scales = loss.data.effective_norms * penalty.function.inverse_weights
     if not scales.any():
         return 1.0
     # On wide data the fit is complete long before the last column enters.

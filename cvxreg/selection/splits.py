@@ -15,14 +15,14 @@ from cvxreg.support.arrays import Array
 def split(problem: Problem, folds: Any, groups: Any, seed: int) -> list[tuple[Array, Array]]:
     """(train, test) row numbers, from a count, a scikit-learn splitter or the pairs themselves."""
     loss, rows = problem.loss, np.arange(problem.loss.rows)
-    frames.require_same_rows(problem.row_labels, groups=groups)
-    if problem.reduction is not None:
+    frames.require_same_rows(problem.about.row_labels, groups=groups)
+    if problem.about.reduction is not None:
         if groups is not None or not isinstance(folds, numbers.Integral) or int(folds) > 10:
             raise InputError(
                 "Dask data were reduced in ten parts, so their rows cannot be regrouped. "
                 "Pass only a count of up to 10 as folds, or call .compute() on them first."
             )
-        groups = problem.reduction.parts
+        groups = problem.about.reduction.parts
     if isinstance(folds, numbers.Integral):
         members = rows if groups is None else inputs.labels("groups", groups, loss.rows, "row")
         count, distinct = inputs.count("folds", folds, 2), members.max() + 1

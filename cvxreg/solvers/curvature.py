@@ -25,6 +25,8 @@ _SLOW = 0.25**2
 # Below this relative gap, a step that gains nothing has reached rounding.
 _ROUNDING = 1e-15
 _SHORTEST_STEP = 1e-12
+# A curvature below this share of the largest counts as 0, since its inverse could overflow.
+_NEGLIGIBLE = 1e-100
 # Past this many log-odds, the slope of the logistic loss is below rounding.
 _FAR_INTERCEPT = 40
 
@@ -38,11 +40,15 @@ class LossModel:
         self.is_stale, self._damping, self._gap = True, _FIRST_DAMPING, math.inf
 
     def refresh(self) -> None:
-        exact, sizes = self.function.curvatures(self.image), np.abs(self.function.slopes(self.image))
+        exact, sizes = (
+            self.function.curvatures(self.image),
+            np.abs(self.function.slopes(self.image)),
+        )
         distances = np.abs(self.image)
         scale = sizes.sum() / exact.sum() if exact.any() else distances.mean()
         secants = sizes * reciprocal(distances + min(scale, max(distances.max(), 1.0)))
         self.curvature = 0.5 * np.maximum(exact, self._damping * secants)
+        self.curvature[self.curvature < _NEGLIGIBLE * self.curvature.max()] = 0
         self._inverse_curvature = reciprocal(self.curvature)
         self.is_stale, self._damping = False, max(0.1 * self._damping, _LEAST_DAMPING)
 
@@ -58,7 +64,10 @@ class LossModel:
         while True:
             image = self.image + length * move
             slopes = self.function.slopes(image)
-            rise, rounding = float((slopes - self.slopes) @ move), 8 * EPS * float(np.abs(slopes) @ np.abs(move))
+            rise, rounding = (
+                float((slopes - self.slopes) @ move),
+                8 * EPS * float(np.abs(slopes) @ np.abs(move)),
+            )
             if is_forced or rise <= 2 * _MOST_CURVATURE * self._size + rounding:
                 break
             length *= min(max(2 * self._size / rise, 0.1), 0.7) if math.isfinite(rise) else 0.1

@@ -80,7 +80,9 @@ class Driver:
             for _ in attempts:
                 pass
         except work.TimeLimitReached:
-            if ranking.best is not None:  # even a certified point is not yet known to be a minimiser
+            if (
+                ranking.best is not None
+            ):  # even a certified point is not yet known to be a minimiser
                 return Answer(ranking.best[0], replace(ranking.best[1], verdict="undecided"))
         return ranking.best
 
@@ -123,11 +125,9 @@ class Driver:
         return self._engine(next(self._suitable()))
 
     def _suitable(self) -> Iterator[type[Engine]]:
-        from cvxreg.solvers import table
+        from cvxreg.solvers.table import suitable
 
-        if self.solver is None:
-            return table.suitable(self.structure)
-        return table.conic.forced(self.solver, self.structure)
+        return suitable(self.structure, self.solver)
 
     def _engine(self, kind: type[Engine]) -> Engine:
         if kind not in self._engines:
@@ -155,13 +155,17 @@ class Driver:
                     if ranking.offer(candidate):
                         break
             except work.TimeLimitReached:
-                ranking.offer_last(engine.latest(level.value if level.form == "lam" else math.nan), method)
+                ranking.offer_last(
+                    engine.latest(level.value if level.form == "lam" else math.nan), method
+                )
                 if not ranking.is_done:
                     raise
             finally:
                 attempts += [*(other for other in meter.attempts if other != method), method]
                 outcome = "no answer" if ranking.best is None else ranking.best.certificate
-                logger.debug("%s, %s=%g: %d iterations; %s", method, *level, meter.iterations, outcome)
+                logger.debug(
+                    "%s, %s=%g: %d iterations; %s", method, *level, meter.iterations, outcome
+                )
 
     def _stacks(self, lams: Array) -> Iterator[tuple[int, Candidate, list[Certificate]]]:
         """The levels that the first engine can do in stacks: where each starts, with its proofs."""
@@ -178,8 +182,12 @@ class Driver:
                 return
             certificates = certify_path(problem, snap_path(problem, stack), self.tol)
             proved = [i for i, certificate in enumerate(certificates) if certificate.ok]
-            logger.debug("%s: %d of %d levels at once", stack.method, len(proved), len(certificates))
-            if proved and not start:  # whether a minimiser exists is the same for every positive lam
+            logger.debug(
+                "%s: %d of %d levels at once", stack.method, len(proved), len(certificates)
+            )
+            if (
+                proved and not start
+            ):  # whether a minimiser exists is the same for every positive lam
                 duals = {name: u[proved[0]] for name, u in stack.duals.items()}
                 require_minimiser(problem.at("lam", lams[0]), duals)
             yield start, stack, certificates
@@ -212,7 +220,9 @@ def prove(
     return None if answer is None else answer.certificate
 
 
-def _search(problem: Problem, enough: Callable[[Certificate], bool], solver: str | None) -> Answer | None:
+def _search(
+    problem: Problem, enough: Callable[[Certificate], bool], solver: str | None
+) -> Answer | None:
     """For a problem that is a step in another's solution, and so is no attempt of that one."""
     ranking = Ranking(problem, SOLVE_TOL, enough)
     with work.metered():

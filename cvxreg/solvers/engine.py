@@ -30,6 +30,8 @@ class Engine(ABC):
 
     # The method that it is known by until it has a candidate.
     name: str
+    # Whether `path` gives stacks.
+    traces_paths = False
 
     def __init__(self, structure: Structure, settings: Settings) -> None:
         self.structure, self.problem, self.settings = structure, structure.problem, settings

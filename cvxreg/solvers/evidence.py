@@ -3,102 +3,127 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 from scipy import sparse
 
 from cvxreg.certificate import Certificate
+from cvxreg.errors import InfeasibleError, UnboundedError
 from cvxreg.formulation.functions import Squares
+from cvxreg.formulation.functions.recession import level_directions, recession
 from cvxreg.formulation.problem import LOSS, Level, Problem
-from cvxreg.formulation.recession import recession
 from cvxreg.formulation.scaling import Scaled
 from cvxreg.formulation.term import Term
 from cvxreg.formulation.units import linear_costs
 from cvxreg.support.arrays import EPS, widen
 
-# Solves a problem until a certificate passes the test, or is optimal. Returns the best, or None.
-Prover = Callable[[Problem, Callable[[Certificate], bool]], Certificate | None]
+# In the scaled problem, a squared violation and a squared slope below these are no evidence.
+_NEGLIGIBLE_VIOLATION, _NEGLIGIBLE_SLOPE = 1e-20, 1e-12
+# The least level must pass the one asked for by more than rounding.
+_LEVEL_MARGIN = 1e-12
 
-# In the scaled problem, a squared miss or a slope below this is no evidence of anything.
-_NEGLIGIBLE = 1e-20
+
+class Prover(Protocol):
+    def __call__(
+        self, problem: Problem, enough: Callable[[Certificate], bool], first: str | None = None
+    ) -> Certificate | None:
+        """Solve until a certificate is optimal or `enough`, by the solver `first` if one is named."""
+
+
+def require_solvable(problem: Problem, prove: Prover) -> None:
+    if constraints_conflict(problem, prove):
+        raise InfeasibleError("The constraints cannot all hold.")
+    if (least := least_level(problem, prove)) is not None:
+        level = f"{problem.level.form}={problem.level.value:.10g}"
+        raise InfeasibleError(
+            f"{level} cannot be met: the least possible is {least:.10g}.", (level,)
+        )
+    if _is_unbounded(problem, prove):
+        raise UnboundedError(
+            "The objective falls without limit along a feasible direction. "
+            "Add a constraint or a stronger penalty."
+        )
 
 
 def constraints_conflict(problem: Problem, prove: Prover) -> bool:
-    """Whether even the least total miss of the constraints, level aside, is proved positive."""
-    if not any(term.is_constraint for term in problem.added):
+    """Whether even the least total violation of the constraints, level aside, is proved positive."""
+    if not any(term.is_constraint for term in problem.added.values()):
         return False
-    # A space's ties admit any values at the nodes, so they take no part in a conflict.
+    # A space's continuity admits any values at the nodes, so it takes no part in a conflict.
     scaled = Scaled(replace(problem, extras=problem.added, space=None, level=Level("lam", 0.0)))
-    sets = [term for term in scaled.terms if term.is_constraint]
-    rows = sum(term.rows for term in sets)
-    misses = sparse.eye_array(rows, rows + scaled.width, k=scaled.width, format="csr")
-    starts = np.cumsum([0, *(term.rows for term in sets)])
-    relaxed = [
-        replace(
-            term, matrix=widen(term.matrix, misses.shape[1]) + misses[start : start + term.rows]
+    sets = {name: term for name, term in scaled.terms.items() if term.is_constraint}
+    rows, start = sum(term.rows for term in sets.values()), 0
+    violations = sparse.eye_array(rows, rows + scaled.width, k=scaled.width, format="csr")
+    relaxed = {}
+    for name, term in sets.items():
+        own = violations[start : (start := start + term.rows)]
+        relaxed[f"relaxed {name}"] = replace(
+            term, matrix=widen(term.matrix.explicit, own.shape[1]) + own
         )
-        for term, start in zip(sets, starts, strict=False)
-    ]
-    loss = Term(Squares(np.ones(rows)), misses)
-    # Its dual must be stationary to rounding, or a feasible point far away could be overlooked.
-    least = Problem(loss, _ignored(loss), tuple(relaxed))
-    return _proof_above(least, _NEGLIGIBLE, prove) is not None
+    loss = Term(Squares(np.ones(rows)), violations)
+    least = Problem(loss, _ignored(loss), relaxed, conic=problem.conic)
+    # It leaves most variables undetermined, which slows the engines.
+    return _proof_above(least, _NEGLIGIBLE_VIOLATION, prove, "CLARABEL") is not None
 
 
 def least_level(problem: Problem, prove: Prover) -> float | None:
     """The least t or residual that is possible, if the level is proved to be below it."""
-    level = problem.level
-    if level.bounded is None:
-        return None
-    sets = tuple(term for term in problem.extras if term.is_constraint)
+    level, penalty, sets = problem.level, problem.penalty, problem.constraints
     if level.bounded == LOSS:
         least = replace(problem, extras=sets, constant=0.0, level=Level("lam", 0.0))
-    elif sets and problem.penalty.total_weight:
+    elif level.bounded and sets and penalty.data.total_weight:
         least = Problem(
-            problem.penalty,
-            _ignored(problem.penalty),
-            sets,
-            conic=problem.conic,
-            scales=problem.column_scales,
+            penalty, _ignored(penalty), sets, conic=problem.conic, scales=problem.column_scales
         )
     else:
         return None
-    certificate = _proof_above(least, level.bound * (1 + 1e-12), prove)
+    certificate = _proof_above(least, level.bound * (1 + _LEVEL_MARGIN), prove)
     if certificate is None:
         return None
     return float(certificate.objective ** (0.5 if level.bounded == LOSS else 1))
 
 
-def is_unbounded(problem: Problem, prove: Prover) -> bool:
+def _is_unbounded(problem: Problem, prove: Prover) -> bool:
     """Whether the problem is feasible and has a feasible direction of endless descent."""
     if problem.lower_bound > -math.inf:
         return False
     scaled = Scaled(problem)
+    loss = scaled.terms[LOSS]
     # The weakest slope that the loss does not hold is raised to 1, so that it can be seen.
     costs = linear_costs(
-        Problem(scaled.terms[LOSS], _ignored(scaled.terms[LOSS]), tuple(scaled.terms[2:]))
+        Problem(loss, _ignored(loss), {n: scaled.terms[n] for n in problem.extras})
     )
-    is_loose = (costs > EPS * costs.max()) & (scaled.terms[LOSS].column_norms == 0)
-    weakest = costs.min(where=is_loose, initial=1.0)
-    slopes = []
-    for position, term in enumerate(scaled.terms):
-        far = recession(term.function.zero_set() if position == scaled.bounded else term.function)
-        slopes += [
-            Term(function, sparse.csr_array(term.matrix)).times(1 / weakest) for function in far
-        ]
+    weakest = costs.min(
+        where=(costs > EPS * costs.max()) & (loss.data.column_norms == 0), initial=1.0
+    )
+    slopes = {}
+    for name, term in scaled.terms.items():
+        far = (
+            [level_directions(term.function)]
+            if name == scaled.bounded
+            else recession(term.function)
+        )
+        for i, function in enumerate(far):
+            slopes[f"{name} {i}"] = Term(function, sparse.csr_array(term.matrix.explicit)).times(
+                1 / weakest
+            )
     length = Term(Squares(np.ones(scaled.width)))
-    steepest = Problem(length, _ignored(length), tuple(slopes), conic=problem.conic)
-    descent = prove(steepest, lambda found: abs(found.objective) < 1e-12)
-    if descent is None or not descent.ok or descent.objective > -1e-12:
+    steepest = Problem(length, _ignored(length), slopes, conic=problem.conic)
+    descent = prove(steepest, lambda found: abs(found.objective) < _NEGLIGIBLE_SLOPE)
+    if descent is None or not descent.ok or descent.objective > -_NEGLIGIBLE_SLOPE:
         return False
-    sets = tuple(term for term in problem.extras if term.is_constraint)
-    feasible = prove(replace(problem, extras=sets), lambda found: found.verdict != "violated")
+    feasible = prove(
+        replace(problem, extras=problem.constraints), lambda found: found.verdict != "violated"
+    )
     return feasible is not None and feasible.verdict != "violated"
 
 
-def _proof_above(problem: Problem, value: float, prove: Prover) -> Certificate | None:
+def _proof_above(
+    problem: Problem, value: float, prove: Prover, first: str | None = None
+) -> Certificate | None:
     """A certificate that the optimum exceeds the value; the search ends once a point is below."""
-    found = prove(problem, lambda found: found.objective <= value)
+    found = prove(problem, lambda found: found.objective <= value, first)
     return found if found is not None and found.lower_bound - found.allowance > value else None
 
 

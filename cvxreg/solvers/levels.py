@@ -1,10 +1,10 @@
 """The three forms, once: an engine solves the lam form, and this finds the lam for the others."""
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from scipy.optimize import brentq
 
@@ -12,61 +12,31 @@ from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
 from cvxreg.support import work
 from cvxreg.support.arrays import EPS
 
+if TYPE_CHECKING:
+    from cvxreg.solvers.engine import Engine
+
+# Steps of the search, as factors on lam. A piecewise linear path takes small ones, which keep its
+# working set small; a smooth path takes large ones.
+_UP, _MOST_STEPS_UP = 4.0, 20
+_DOWN, _SMOOTH_DOWN, _BOLD, _SMOOTH_BOLD = 0.5, 0.1, 0.3, 0.03
+# A secant that aims below the first share of lam will not arrive. Below the second share of the
+# first guess, lam = 0 is tried, and below the third the search ends.
+_LEAST_AIM, _NEAR_ZERO, _ZERO = 1e-2, 1e-3, 1e-40
+
 
 class StalledError(Exception):
     """An engine cannot make progress; the next route should try."""
 
 
-class Engine(ABC):
-    """Solves `problem.penalised(lam)` for one lam after another, reusing what it can."""
-
-    # The method that it is known by until it has a candidate.
-    name: str
-
-    @abstractmethod
-    def solve(self, lam: float) -> Candidate: ...
-
-    def latest(self, lam: float) -> Candidate | None:
-        """The point that it had reached when it was stopped, if it keeps one."""
-        return None
-
-    def top(self) -> Candidate | None:
-        """The best fit among those with a penalty of 0, if the engine can find it."""
-        return None
-
-    def first_guess(self, problem: Problem) -> float:
-        return typical_lam(problem)
-
-
-class Rebuilding(Engine):
-    """For problems whose factorisation changes with lam: `solve_one` starts afresh each time."""
-
-    def __init__(
-        self,
-        problem: Problem,
-        name: str,
-        solve_one: Callable[[Problem, Candidate | None], Candidate],
-    ) -> None:
-        self._problem, self.name, self._solve_one = problem, name, solve_one
-        self._last: Candidate | None = None
-
-    def solve(self, lam: float) -> Candidate:
-        self._last = self._solve_one(self._problem.penalised(lam), self._last)
-        return self._last
-
-    def latest(self, lam: float) -> Candidate | None:
-        return self._last
-
-
 def typical_lam(problem: Problem) -> float:
     """A lam at which loss and penalty are of like size."""
     loss, penalty = problem.loss, problem.penalty
-    size = loss.natural_size
-    cost = penalty.function.value(penalty.magnitude(size / loss.column_scales))
-    return size**2 * loss.width / cost if cost else 1.0
+    size = loss.data.natural_size
+    cost = penalty.function.value(penalty.magnitude(size / loss.data.column_scales))
+    return float(size**2 * loss.width / cost) if cost else 1.0
 
 
-def at_level(problem: Problem, engine: Engine) -> Iterator[Candidate]:
+def search(problem: Problem, engine: "Engine") -> Iterator[Candidate]:
     """Candidates for the problem in its own form."""
     level = problem.level
     with suppress(StalledError):
@@ -74,14 +44,14 @@ def at_level(problem: Problem, engine: Engine) -> Iterator[Candidate]:
             yield engine.solve(level.value)
         elif level.form == "residual" or level.value > 0:
             yield from _Search(problem, engine).candidates()
-        elif (top := engine.top()) is not None:
-            yield top
+        elif (smoothest := engine.at_zero_penalty()) is not None:
+            yield smoothest
 
 
 class _Search:
     """Bracket the lam at which the bounded term meets its bound, then close in on it."""
 
-    def __init__(self, problem: Problem, engine: Engine) -> None:
+    def __init__(self, problem: Problem, engine: "Engine") -> None:
         self.problem, self.engine, self.level = problem, engine, problem.level
         self.is_residual = problem.level.form == "residual"
         self.term = problem.terms[LOSS if self.is_residual else PENALTY]
@@ -92,11 +62,11 @@ class _Search:
         self.fit: Candidate
 
     def candidates(self) -> Iterator[Candidate]:
-        lam = self.engine.first_guess(self.problem)
+        lam = self.engine.first_guess()
         yield from (self._ascend(lam) if self._surplus(lam) < 0 else self._descend(lam))
 
     def _value(self, fit: Candidate) -> float:
-        return self.term.function.value(self.term.image(fit.w, fit.intercept))
+        return float(self.term.value(fit.w, fit.intercept))
 
     def _surplus(self, lam: float) -> float:
         """Positive if lam is too large, negative if too small, and 0 within rounding."""
@@ -111,12 +81,14 @@ class _Search:
         return 0.0 if abs(ratio) <= 16 * EPS else ratio if self.is_residual else -ratio
 
     def _ascend(self, lam: float) -> Iterator[Candidate]:
-        for step in range(20):
-            asks_top = self.is_residual and step == (0 if self.piecewise else 2)
-            top = self.engine.top() if asks_top else None
-            if top is not None and self._value(top) <= self.level.bound * (1 + 16 * EPS):
-                yield self._in_form(top)
-            low, lam = lam, lam * 4.0 ** min(step + 1, 4)
+        for step in range(_MOST_STEPS_UP):
+            asks_smoothest = self.is_residual and step == (0 if self.piecewise else 2)
+            smoothest = self.engine.at_zero_penalty() if asks_smoothest else None
+            if smoothest is not None and self._value(smoothest) <= self.level.bound * (
+                1 + 16 * EPS
+            ):
+                yield self._in_form(smoothest)
+            low, lam = lam, lam * _UP ** min(step + 1, 4)
             if self._surplus(lam) >= 0:
                 yield self._root(low, lam)
                 return
@@ -124,9 +96,9 @@ class _Search:
                 return
 
     def _descend(self, lam: float) -> Iterator[Candidate]:
-        first, factor = lam, 0.5 if self.piecewise else 0.1
+        first, factor = lam, _DOWN if self.piecewise else _SMOOTH_DOWN
         floor: Candidate | None = None
-        while self._surplus(lam) > 0 and lam > 1e-40 * first:
+        while self._surplus(lam) > 0 and lam > _ZERO * first:
             high, lam = lam, lam * factor
             if self._surplus(lam) <= 0:
                 if floor is not None:
@@ -137,12 +109,14 @@ class _Search:
             before, left = (abs(self.values[x] - self.level.bound) for x in (high, lam))
             share = left / (before - left) if before > left else math.inf
             aim = 1 - share * ((high / lam) ** self.power - 1)
-            if aim > 1e-2:
-                factor = max(0.9 * aim ** (1 / self.power), 0.3) if self.piecewise else 0.1
-            elif lam > 1e-3 * first:
-                factor = 0.3 if self.piecewise else 0.03
+            if aim > _LEAST_AIM:
+                factor = (
+                    max(0.9 * aim ** (1 / self.power), _BOLD) if self.piecewise else _SMOOTH_DOWN
+                )
+            elif lam > _NEAR_ZERO * first:
+                factor = _BOLD if self.piecewise else _SMOOTH_BOLD
             else:
-                factor, near = 0.03, self.fit
+                factor, near = _SMOOTH_BOLD, self.fit
                 if floor is None or self.piecewise:
                     floor = self.engine.solve(0.0)
                 yield from self._at_floor(floor, near)
@@ -182,4 +156,4 @@ class _Search:
         """The residual form's Lagrangian is the penalised one over lam, and so are its duals."""
         if not self.is_residual or fit.lam == 0:
             return fit
-        return replace(fit, duals=[u / fit.lam for u in fit.duals])
+        return replace(fit, duals={name: u / fit.lam for name, u in fit.duals.items()})

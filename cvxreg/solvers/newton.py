@@ -78,5 +78,7 @@ class NewtonEngine(Engine):
             if model.is_converged(_CLOSE, sum(map(abs, costs)) or 1.0):
                 shrinkage = loss.function.shrinkage(fit.duals[LOSS])
                 if shrinkage > 0.5:
-                    return replace(fit, duals={name: shrinkage * u for name, u in fit.duals.items()})
+                    return replace(
+                        fit, duals={name: shrinkage * u for name, u in fit.duals.items()}
+                    )
         raise StalledError

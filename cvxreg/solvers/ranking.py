@@ -21,7 +21,9 @@ class Answer(NamedTuple):
 class Ranking:
     """It is done once a candidate is certified, or has a certificate that is `enough`."""
 
-    def __init__(self, problem: Problem, tol: float, enough: Callable[[Certificate], bool] = bool) -> None:
+    def __init__(
+        self, problem: Problem, tol: float, enough: Callable[[Certificate], bool] = bool
+    ) -> None:
         self.problem, self._tol, self._enough = problem, tol, enough
         self.best: Answer | None = None
         self.is_done = False

@@ -4,41 +4,41 @@ The test is a linear program (Konis, 2007): maximise the total fall over the dir
 no row's loss rises. Rows join it only when a direction breaks them.
 """
 
-import math
-
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 
 from cvxreg.errors import NoMinimiserError
-from cvxreg.formulation.functions import Interval
-from cvxreg.formulation.problem import LOSS, Candidate, Problem
-from cvxreg.formulation.term import Term
+from cvxreg.formulation.functions.recession import level_directions
+from cvxreg.formulation.problem import LOSS, Problem
 from cvxreg.support import work
 from cvxreg.support.arrays import Array, Matrix, Sparse, dense, reciprocal, scale_rows, widen
 
 # A row whose dual is above this share of its weight cannot be one that is still falling.
 _HELD = 1e-5
-# With columns and the direction of size 1: a smaller rise of a row is rounding, and a fall counts
+# With rows and the direction of size 1: a smaller rise of a row is rounding, and a fall counts
 # from the second.
 _LEVEL, _FALLING = 1e-11, 1e-7
 _ROWS_AT_ONCE = 500
 _LARGEST_GRAM = 2000
 
 
-def require_minimiser(problem: Problem, fit: Candidate | None) -> None:
-    """`fit`, if there is one, is certified. Its duals usually settle the matter at no cost."""
+def require_minimiser(problem: Problem, duals: dict[str, Array] | None) -> None:
+    """The `duals` of a certified answer, if there is one, usually settle the matter at no cost."""
     loss = problem.loss
     sides = loss.function.falling_sides()
     if sides is None or problem.level.form == "residual":
         return
     weights = loss.function.weights
-    held = np.abs(fit.duals[LOSS]) >= _HELD * weights if fit else weights == 0
+    held = np.abs(duals[LOSS]) >= _HELD * weights if duals else weights == 0
     if held.all():
         return
     lower, upper, rows = _free_directions(problem)
     free = np.flatnonzero(lower < upper)
-    data, means, units = _unit_columns(problem, free)
+    units = np.append(
+        loss.data.total_weight**0.5 / problem.column_scales, np.ones(problem.width - loss.width)
+    )[free]
+    data = loss.data.written_out(free, units, 1.0 if loss.intercept else None).explicit
     if not data.shape[1] or _has_full_rank(data[held & (weights > 0)]):
         return
     bounds = np.column_stack(
@@ -48,12 +48,12 @@ def require_minimiser(problem: Problem, fit: Candidate | None) -> None:
         ]
     )
     rows = widen(rows[:, free] @ sparse.diags_array(units), data.shape[1])
-    step = _steepest(scale_rows(sides, data), _unit_rows(rows), bounds)
+    step = _steepest(_unit_rows(scale_rows(sides, data)), _unit_rows(rows), bounds)
     if step is None:
         return
     direction = np.zeros(problem.width)
     direction[free] = step[: len(free)] * units
-    intercept = step[-1] - means @ direction[free] if loss.intercept else 0.0
+    intercept = step[-1] - loss.data.shifts @ direction[: loss.width] if loss.intercept else 0.0
     raise _error(problem, direction[: loss.width], float(intercept))
 
 
@@ -61,49 +61,20 @@ def _free_directions(problem: Problem) -> tuple[Array, Array, Sparse]:
     """Limits on each variable's move d, and rows with rows @ d ≤ 0, at no other cost."""
     lower, upper = -np.ones(problem.width), np.ones(problem.width)
     rows = [sparse.csr_array((0, problem.width))]
-    for term, weight in zip(problem.terms[1:], problem.weights(1.0)[1:], strict=True):
-        cannot_fall, cannot_rise = _closed_sides(term)
-        if weight and term.matrix is None:
+    for name, term in problem.regularisers.items():
+        # The rows of a cone count as closed on both sides.
+        cannot_fall, cannot_rise = np.isfinite(level_directions(term.function).limits)
+        if not problem.weights(1.0)[name]:
+            continue
+        if term.on_coefficients:
             lower[: term.width][cannot_fall], upper[: term.width][cannot_rise] = 0, 0
-        elif weight:
-            matrix = widen(term.matrix, problem.width)
+        else:
+            matrix = widen(term.matrix.explicit, problem.width)
             rows += [-matrix[cannot_fall], matrix[cannot_rise]]
     return lower, upper, sparse.vstack(rows, format="csr")
 
 
-def _closed_sides(term: Term) -> tuple[Array, Array]:
-    """The rows on which the term comes to grow as they fall, and as they rise."""
-    least, most = term.function.dual_box
-    if term.is_constraint and not isinstance(term.function, Interval):
-        return least < most, least < most
-    return least < 0, most > 0
-
-
-def _unit_columns(problem: Problem, free: Array) -> tuple[Matrix, Array, Array]:
-    """The free columns with entries of size 1, and the intercept's; their means and their units."""
-    loss = problem.loss
-    own = free[free < loss.width]
-    means, units = np.zeros(len(free)), np.ones(len(free))
-    units[: len(own)] = math.sqrt(loss.total_weight) / problem.column_scales[own]
-    padding = np.zeros((loss.rows, len(free) - len(own)))
-    ones = np.ones((loss.rows, int(loss.intercept)))
-    if loss.is_dense:
-        means[: len(own)] = loss.intercept * loss.column_means[own]
-        block = (loss.explicit[:, own] - means[: len(own)]) * units[: len(own)]
-        return np.hstack([block, padding, ones]), means, units
-    matrix = loss.explicit
-    if loss.intercept:
-        matrix, shifts = loss.partly_centred
-        means[: len(own)] = shifts[own]
-    block = matrix[:, own] @ sparse.diags_array(units[: len(own)])
-    return (
-        sparse.hstack([block, *map(sparse.csr_array, (padding, ones))], format="csr"),
-        means,
-        units,
-    )
-
-
-def _unit_rows(rows: Sparse) -> Sparse:
+def _unit_rows(rows: Matrix) -> Matrix:
     return scale_rows(reciprocal(abs(rows).sum(axis=1)), rows)
 
 

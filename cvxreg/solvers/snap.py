@@ -40,7 +40,8 @@ def _snap(problem: Problem, w: Array) -> None:
     kinked = [
         term
         for name, term in problem.terms.items()
-        if (term.function.sparsifies or term.is_constraint or name in vanishes) and name != CONTINUITY
+        if (term.function.sparsifies or term.is_constraint or name in vanishes)
+        and name != CONTINUITY
     ]
     if not kinked:
         return
@@ -55,9 +56,17 @@ def _snap(problem: Problem, w: Array) -> None:
     is_noise = np.abs(values) <= rounding if is_plain else largest <= NOISE * size
     snapped = np.where(is_noise, 0.0, values)
     for term in () if is_plain else (term for term in kinked if not term.intercept):
-        rows, columns, slopes = (part[term.matrix.lone_entries[1] < loss.width] for part in term.matrix.lone_entries)
+        rows, columns, slopes = (
+            part[term.matrix.lone_entries[1] < loss.width] for part in term.matrix.lone_entries
+        )
         for side in term.function.limits if term.is_constraint else [np.zeros(term.rows)]:
             points = (term.target + side)[rows] / slopes + 0.0
-            *levels, near = np.nonzero(np.abs(values[..., columns] - points) <= rounding[..., columns])
+            *levels, near = np.nonzero(
+                np.abs(values[..., columns] - points) <= rounding[..., columns]
+            )
             snapped[(*levels, columns[near])] = points[near]
-    w[..., used] = problem.extras[BOUNDS].function.project(snapped) if BOUNDS in problem.extras and not is_plain and problem.space is None else snapped
+    w[..., used] = (
+        problem.extras[BOUNDS].function.project(snapped)
+        if BOUNDS in problem.extras and not is_plain
+        else snapped
+    )

@@ -34,5 +34,7 @@ ENGINES: tuple[type[Engine], ...] = (
 )
 
 
-def suitable(structure: Structure) -> Iterator[type[Engine]]:
-    return (engine for engine in ENGINES if engine.suits(structure))
+def suitable(structure: Structure, solver: str | None) -> Iterator[type[Engine]]:
+    """A named solver takes the place of them all."""
+    engines = ENGINES if solver is None else conic.forced(solver)
+    return (engine for engine in engines if engine.suits(structure))

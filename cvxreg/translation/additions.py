@@ -1,7 +1,7 @@
 """The user's own terms and constraints, read into a plain problem, and the answer written back."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -59,17 +59,18 @@ class Translation:
         self._others = [v for v in additions.variables if v is not w]
 
         self._linear = LinearConstraints(linear, w) if linear else None
-        terms = self._placed([*costs.terms, *(self._linear.terms if self._linear else ())])
-        self._linear_start = len(base.terms) + len(costs.terms)
-        self._conic_start = len(base.terms) + len(terms)
-        sources = [Written(terms, False, -math.inf, [w], costs.known, costs.offset, linear)]
+        terms = self._placed(costs.terms | (self._linear.terms if self._linear else {}))
+        sources = [
+            Written(tuple(terms.values()), False, -math.inf, [w], costs.known, costs.offset, linear)
+        ]
         constant = costs.constant + costs.offset
         if costs.opaque or self._opaque or self._others or attributes(w) - LINEAR_ATTRIBUTES:
             products = [factor * cp.sum(body) for factor, body in costs.opaque]
             self._conic = conic = ConicPart(products, self._opaque, [w, *self._others])
             floor = -conic.constant if all(p.is_nonneg() for p in products) else -math.inf
+            lifted = self._placed(conic.terms)
             self._written = Written(
-                self._placed(conic.terms),
+                tuple(lifted.values()),
                 True,
                 floor,
                 [w, *self._others],
@@ -77,11 +78,11 @@ class Translation:
                 conic.constant,
                 self._opaque,
             )
-            terms, constant = terms + self._written.terms, constant + conic.constant
+            terms, constant = terms | lifted, constant + conic.constant
             sources += [self._written] * all(map(is_evaluable, [*products, *self._opaque]))
         problem = replace(
             base,
-            extras=base.extras + terms,
+            extras={**base.extras, **terms},
             constant=constant,
             conic=self._conic is not None,
             sources=(*base.sources, *sources),
@@ -94,18 +95,21 @@ class Translation:
         """The value of each extra Variable, and the dual value of each constraint."""
         values: dict[cp.Variable, Array] = {}
         duals: list[tuple[cp.Constraint, Any]] = []
+        found = {name.removesuffix(" at nodes"): u for name, u in candidate.duals.items()}
         if self._linear is not None:
-            duals += self._linear.multipliers(candidate.duals[self._linear_start :])
+            duals += self._linear.multipliers(found)
         if self._conic is not None:
             primal = self._written.values(self.problem.shown_variables(candidate.w))
             values = {v: np.array(primal[v.id]) for v in self._others}
-            dual = self._conic.multipliers(candidate.duals[self._conic_start :])
+            dual = self._conic.multipliers(found)
             duals += [(c, dual[c.id]) for c in self._opaque if c.id in dual]
         return values, duals
 
-    def _placed(self, terms: Sequence[Term]) -> tuple[Term, ...]:
-        space = self._base.space
-        return tuple(term if space is None else _on_coefficients(term, space) for term in terms)
+    def _placed(self, terms: Mapping[str, Term]) -> dict[str, Term]:
+        if (space := self._base.space) is None:
+            return dict(terms)
+        # A bound on a function's values is no simple bound on its coefficients.
+        return {f"{name} at nodes": _on_coefficients(term, space) for name, term in terms.items()}
 
 
 def _on_coefficients(term: Term, space: Space) -> Term:
@@ -113,7 +117,7 @@ def _on_coefficients(term: Term, space: Space) -> Term:
     count = len(space.nodes)
     lift = sparse.block_diag([space.values, sparse.eye_array(term.width - count)], format="csr")
     at_datum = space.datum * (np.arange(term.width) < count)
-    matrix = sparse.csr_array(term.explicit @ lift).sorted_indices()
+    matrix = sparse.csr_array(term.matrix.explicit @ lift).sorted_indices()
     return replace(
         term, matrix=matrix, offset=-term.image(at_datum) if space.datum else term.offset
     )
@@ -126,7 +130,7 @@ class _Costs:
     """
 
     def __init__(self, expressions: Sequence[cp.Expression], w: cp.Variable) -> None:
-        self.terms: list[Term] = []
+        self.terms: dict[str, Term] = {}
         self.known: list[tuple[float, cp.Expression]] = []
         self.opaque: list[tuple[float, cp.Expression]] = []
         self.domain: list[cp.Constraint] = []
@@ -147,9 +151,9 @@ class _Costs:
                 self.offset += factor * image.constant.item()
                 self.known.append((factor, body))
             elif (reading := read(body, factor)) and (term := reading.term(w)):
-                self.terms.append(term)
+                self.terms[f"term {len(self.terms)}"] = term
                 self.known.append((factor, body))
             else:
                 self.opaque.append((factor, body))
         if slopes.any():
-            self.terms.append(Term(Linear(np.ones(1)), sparse.csr_array(slopes[None])))
+            self.terms["linear"] = Term(Linear(np.ones(1)), sparse.csr_array(slopes[None]))

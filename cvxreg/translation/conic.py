@@ -1,7 +1,7 @@
 """Unrecognised terms and constraints as CVXPY's cone program, and its answer back again."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import cvxpy as cp
@@ -9,9 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from cvxreg.errors import InputError
-from cvxreg.formulation.functions import Function, Interval, Linear, Squares, cones
+from cvxreg.formulation.functions import ConvexSet, Interval, Linear, Squares, cones
 from cvxreg.formulation.term import Term
-from cvxreg.support.arrays import Array, Sparse, dense, scale_rows, square_root
+from cvxreg.linalg.factors import square_root
+from cvxreg.support.arrays import Array, Sparse, dense
 from cvxreg.translation import internals
 from cvxreg.translation.atoms import attributes, kind
 from cvxreg.translation.quadratic import signed_root
@@ -28,13 +29,15 @@ class ConicPart:
     ) -> None:
         # CVXPY replaces a variable that has attributes, so a plain twin marks its columns.
         twins = [cp.Variable(v.shape) if attributes(v) else v for v in variables]
-        ties = [twin == v for twin, v in zip(twins, variables, strict=True) if twin is not v]
+        equations = [twin == v for twin, v in zip(twins, variables, strict=True) if twin is not v]
         # A row that always holds keeps each in the program, and SCS's format needs one at least.
-        ties.append(sum(0 * cp.sum(twin) for twin in twins) <= 1)
-        objective = sum((_exact(cost, ties) for cost in costs), cp.Constant(0.0))
-        constraints = [_exact(constraint, ties) for constraint in constraints]
+        equations.append(sum(0 * cp.sum(twin) for twin in twins) <= 1)
+        objective = sum((_exact(cost, equations) for cost in costs), cp.Constant(0.0))
+        constraints = [_exact(constraint, equations) for constraint in constraints]
         try:
-            program = internals.ConeProgram(cp.Problem(cp.Minimize(objective), constraints + ties))
+            program = internals.ConeProgram(
+                cp.Problem(cp.Minimize(objective), constraints + equations)
+            )
         except (cp.DCPError, cp.SolverError, NotImplementedError) as error:
             reason = str(error).strip().partition("\n")[0]
             raise InputError(
@@ -49,30 +52,32 @@ class ConicPart:
         matrix = sparse.csr_array(-program.A[:, self._order])
         matrix.eliminate_zeros()
         self._blocks = [block for block in _cones(program.dims, matrix) if len(block[1])]
-        self.terms = [_term(cone, matrix[rows], -program.b[rows]) for cone, rows in self._blocks]
+        self.terms = {
+            f"cone {i}": _term(cone, matrix[rows], -program.b[rows])
+            for i, (cone, rows) in enumerate(self._blocks)
+        }
         if program.P is not None and program.P.count_nonzero():
             root = square_root(program.P / 2)[:, self._order]
-            self.terms.append(Term(Squares(np.ones(root.shape[0])), root))
+            self.terms["conic squares"] = Term(Squares(np.ones(root.shape[0])), root)
         if program.c.any():
-            self.terms.append(
-                Term(Linear(np.ones(1)), sparse.csr_array(program.c[None, self._order]))
-            )
+            slopes = sparse.csr_array(program.c[None, self._order])
+            self.terms["conic cost"] = Term(Linear(np.ones(1)), slopes)
 
-    def multipliers(self, duals: Sequence[Array]) -> dict[int, Any]:
+    def multipliers(self, duals: Mapping[str, Array]) -> dict[int, Any]:
         """The dual values of the constraints, by their ids, from the duals of `terms`."""
         y = np.zeros(len(self._program.b))
-        for (cone, rows), dual in zip(self._blocks, duals, strict=False):
-            y[rows] = -(cone.turned(dual) if isinstance(cone, cones.RotatedCone) else dual)
+        for (cone, rows), name in zip(self._blocks, self.terms, strict=False):
+            y[rows] = -cone.from_standard(duals[name])
         return self._program.invert(np.zeros(len(self._order)), y)[1]
 
 
-def _exact(node: Any, ties: list[cp.Constraint]) -> Any:
+def _exact(node: Any, equations: list[cp.Constraint]) -> Any:
     """The same expression or constraint, spelled so that its cone program is that of its value."""
     if not isinstance(node, internals.Atom | cp.Constraint) or isinstance(node, internals.IMPLICIT):
         return node
     if not node.variables():
         return node
-    parts = [_exact(part, ties) for part in node.args]
+    parts = [_exact(part, equations) for part in node.args]
     if isinstance(node, cp.Constraint):
         parts = [part if part.variables() else cp.Constant(dense(part.value)) for part in parts]
     if kind(node) is internals.QuadForm:
@@ -88,24 +93,23 @@ def _exact(node: Any, ties: list[cp.Constraint]) -> Any:
     is_root = kind(node) is internals.PowerApprox and node.p.value not in (1, 2, 4)
     if (is_mean or is_root) and parts[0].is_affine() and parts[0].args:
         # CVXPY adds 1 to these arguments, which would round away a constant in other units.
-        ties.append((name := cp.Variable(parts[0].shape)) == parts[0])
+        equations.append((name := cp.Variable(parts[0].shape)) == parts[0])
         parts[0] = name
     is_same = all(new is old for new, old in zip(parts, node.args, strict=True))
     return node if is_same else node.copy(parts)
 
 
-def _term(cone: Function, matrix: Sparse, offset: Array) -> Term:
-    if isinstance(cone, cones.RotatedCone):
-        matrix, offset = scale_rows(cone.turn_scales, cone.turn @ matrix), cone.turned(offset)
-        matrix.eliminate_zeros()
-    return Term(cone, matrix, offset)
+def _term(cone: ConvexSet, matrix: Sparse, offset: Array) -> Term:
+    matrix = sparse.csr_array(cone.from_standard(matrix))
+    matrix.eliminate_zeros()
+    return Term(cone, matrix, cone.from_standard(offset))
 
 
-def _cones(dims: Any, matrix: Sparse) -> list[tuple[Function, Array]]:
+def _cones(dims: Any, matrix: Sparse) -> list[tuple[ConvexSet, Array]]:
     """Each function with the rows that it takes; cones of one kind and size share a function."""
     flat = dims.zero + dims.nonneg
     upper = np.repeat([0.0, math.inf], [dims.zero, dims.nonneg])
-    found: list[tuple[Function, Array]] = [
+    found: list[tuple[ConvexSet, Array]] = [
         (Interval(np.ones(flat), np.zeros(flat), upper), np.arange(flat))
     ]
     kinds: list[Any] = [

@@ -1,17 +1,19 @@
 """Affine constraints as simple bounds and general rows, and their multipliers back again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
 from cvxreg.formulation.functions import Interval
+from cvxreg.formulation.problem import BOUNDS
 from cvxreg.formulation.term import Term
 from cvxreg.support.arrays import Array, reciprocal
 from cvxreg.translation import internals as atoms
 from cvxreg.translation.affine import is_readable, read_affine
 
+_ROWS = "rows"
 # The limits that each kind of constraint puts on its expression.
 _LIMITS = {
     atoms.Equality: (0.0, 0.0),
@@ -30,7 +32,7 @@ def is_linear(constraint: cp.Constraint, w: cp.Variable) -> bool:
 
 
 class LinearConstraints:
-    """`terms` holds the simple bounds, if there are any, and then the other rows, if any."""
+    """`terms` holds the simple bounds and the other rows, where there are any."""
 
     def __init__(self, constraints: Sequence[cp.Constraint], w: cp.Variable) -> None:
         self._constraints = constraints
@@ -58,19 +60,19 @@ class LinearConstraints:
         self._bounds = single[kept], columns[kept], slopes[kept], low[kept], high[kept]
         self._general = np.setdiff1d(np.arange(len(lower)), single[kept])
 
-        self.terms = [Term(self._box)] if kept.any() else []
+        self.terms = {BOUNDS: Term(self._box)} if kept.any() else {}
         if self._general.size:
             rows = matrix[self._general]
             weights = reciprocal(rows.power(2).sum(axis=1))
             limits = Interval(weights + (weights == 0), lower[self._general], upper[self._general])
-            self.terms.append(Term(limits, rows))
+            self.terms[_ROWS] = Term(limits, rows)
 
-    def multipliers(self, duals: Sequence[Array]) -> Iterator[tuple[cp.Constraint, Array]]:
+    def multipliers(self, duals: Mapping[str, Array]) -> Iterator[tuple[cp.Constraint, Array]]:
         """Each constraint's dual value, in CVXPY's convention, from the duals of `terms`."""
         values = np.zeros(sum(constraint.size for constraint in self._constraints))
         rows, columns, slopes, low, high = self._bounds
         if rows.size:
-            dual = duals[0][columns]
+            dual = duals[BOUNDS][columns]
             binds = np.where(
                 dual > 0, high == self._box.upper[columns], low == self._box.lower[columns]
             )
@@ -78,7 +80,7 @@ class LinearConstraints:
             first = np.flatnonzero(binds)[np.unique(columns[binds], return_index=True)[1]]
             values[rows[first]] = dual[first] / slopes[first]
         if self._general.size:
-            values[self._general] = duals[len(self.terms) - 1]
+            values[self._general] = duals[_ROWS]
         start = 0
         for constraint in self._constraints:
             value = values[start : start + constraint.size].reshape(constraint.shape, order="F")

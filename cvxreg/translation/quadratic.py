@@ -5,7 +5,8 @@ import numpy as np
 from scipy import sparse
 
 from cvxreg.errors import InputError
-from cvxreg.support.arrays import Sparse, reciprocal, square_root
+from cvxreg.linalg.factors import square_root
+from cvxreg.support.arrays import Sparse, reciprocal
 
 # With the diagonal scaled to 1, a negative part below this is taken for rounding in the matrix.
 _INDEFINITE = 1e-8

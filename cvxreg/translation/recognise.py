@@ -12,6 +12,7 @@ from scipy import sparse
 
 from cvxreg.formulation.functions import Absolute, Function, Squares
 from cvxreg.formulation.term import Term
+from cvxreg.linalg.maps import as_map
 from cvxreg.support.arrays import Array, dense
 from cvxreg.translation import internals as atoms
 from cvxreg.translation.affine import Affine, constant_entries, is_readable, read_affine
@@ -25,12 +26,12 @@ class Reading(NamedTuple):
     function: Function
     image: Affine
 
-    def term(self, w: cp.Variable, *, keep_dense: bool = False) -> Term | None:
+    def term(self, w: cp.Variable, *, is_data: bool = False) -> Term | None:
         """The plain term, if w is the only variable."""
         if set(self.image.blocks) != {w.id}:
             return None
         function, matrix, offset = self.function, self.image.blocks[w.id], -self.image.constant
-        if keep_dense and isinstance(matrix, np.ndarray):
+        if is_data and as_map(matrix).is_full:
             matrix = matrix.astype(float, copy=False)
         else:
             matrix = sparse.csr_array(matrix, dtype=float, copy=True)
@@ -43,6 +44,8 @@ class Reading(NamedTuple):
                 function = function.rescaled(abs(diagonal), 1)
                 matrix = None
                 offset = offset / diagonal
+            elif is_data:  # engines take the columns of the data
+                matrix = matrix.tocsc()
         return Term(function, matrix, offset if offset.any() else None)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from cvxreg.certificate import SOLVE_TOL, Certificate
 from cvxreg.errors import CvxregError
 from cvxreg.formulation.problem import Problem
-from cvxreg.solvers import route
+from cvxreg.solvers import driver
 from cvxreg.support.arrays import Array
 from cvxreg.support.tables import KeyedTable, duration
 from cvxreg.verification import judge
@@ -82,7 +82,7 @@ def cross_check(
 
     start = time.perf_counter()
     try:
-        ours = route.solve(problem, SOLVE_TOL).candidate
+        ours = driver.solve(problem, SOLVE_TOL).candidate
         checks = [judged("cvxreg", "optimal", start, problem.shown(ours.w), ours.intercept)]
     except CvxregError as error:
         checks = [judged("cvxreg", type(error).__name__, start, None)]

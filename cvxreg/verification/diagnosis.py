@@ -157,7 +157,7 @@ def _worst_coordinates(problem: Problem, rival: Candidate, w: Array) -> str:
     if math.isnan(rival.lam):
         return " The problem itself has no certified solution."
     best, names = problem.shown(rival.w), problem.coefficient_names
-    effects = np.abs(w - best) * (problem.loss.column_scales if problem.space is None else 1)
-    worst = [j for j in np.argsort(-effects)[:3] if effects[j] > 1e-9 * problem.loss.spread]
+    effects = np.abs(w - best) * (problem.loss.data.column_scales if problem.space is None else 1)
+    worst = [j for j in np.argsort(-effects)[:3] if effects[j] > 1e-9 * problem.loss.data.spread]
     parts = [f"{names[j] if names else f'w[{j}]'} is {w[j]:.6g}, not {best[j]:.6g}" for j in worst]
     return f" Furthest off: {'; '.join(parts)}." if parts else ""

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import brentq
 
 from cvxreg.certificate import SOLVE_TOL, Certificate, certify
 from cvxreg.certificate.exact import certify_exactly
@@ -13,20 +12,20 @@ from cvxreg.formulation.functions import Absolute, Squares
 from cvxreg.formulation.problem import Candidate, Level, Problem
 from cvxreg.formulation.term import Term
 from cvxreg.formulation.units import fit_size
-from cvxreg.solvers import route
-from cvxreg.support.arrays import EPS, Array
+from cvxreg.solvers.curvature import best_intercept
+from cvxreg.solvers.driver import Driver
+from cvxreg.support.arrays import Array
 
 
 def reference(problem: Problem, tol: float) -> Candidate:
     """Our best candidate, or one that proves nothing if there is none."""
     try:
-        answer = route.best_answer(problem, min(tol, SOLVE_TOL))
+        answer = Driver(problem, min(tol, SOLVE_TOL)).best()
     except (InfeasibleError, NoMinimiserError, UnboundedError):
         answer = None
     if answer is not None:
         return answer.candidate
-    duals = [np.zeros(term.rows) for term in problem.terms]
-    return Candidate(np.zeros(problem.width), 0.0, math.nan, duals, "none")
+    return problem.unproved(np.zeros(problem.width), 0.0, math.nan, "none")
 
 
 def verify(
@@ -41,29 +40,11 @@ def verify(
         intercept = best_intercept(problem.loss, w)
     if problem.width > len(w):
         # The user's own terms need no values for the cone program's variables.
-        is_settled = any(s.is_cone_program and s.reads_only_w for s in problem.live_sources)
+        is_settled = any(s.is_cone_program and not s.other_entries for s in problem.live_sources)
         w = np.append(w, rival.w[len(w) :] if is_settled else _other_variables(problem, rival, w))
     if exact:
         return certify_exactly(problem, rival, (w, intercept), tol)
     return certify(problem, rival, tol, (w, intercept))
-
-
-def best_intercept(loss: Term, w: Array) -> float:
-    if not loss.intercept:
-        return 0.0
-    image, function = loss.image(w), loss.function
-    if isinstance(function, Squares):
-        return -float(function.weights @ image) / loss.total_weight
-
-    def slope(intercept: float) -> float:
-        # With a huge step, the dual prox of step·s is the gradient at s.
-        return float(function.dual_prox(1e100 * (image + intercept), 1e100).sum())
-
-    # Past 40 in log-odds, the logistic slope is below rounding.
-    low, high = -image.max() - 40, -image.min() + 40
-    if not slope(low) < 0 < slope(high):
-        return float(low if slope(low) >= 0 else high)
-    return float(brentq(slope, low, high, xtol=1e-300, rtol=4 * EPS, maxiter=500, disp=False))
 
 
 def _other_variables(problem: Problem, rival: Candidate, w: Array) -> Array:
@@ -73,19 +54,21 @@ def _other_variables(problem: Problem, rival: Candidate, w: Array) -> Array:
     """
     scales = problem.column_scales
     size = max((scales * np.abs(x[: len(w)])).max() for x in (w, rival.w)) or fit_size(problem)
-    reach = np.maximum(np.abs(w), 1e-3 * size / scales)
+    sizes = np.maximum(np.abs(w), 1e-3 * size / scales)
     points = (rival.w, np.concatenate([w, rival.w[len(w) :]]))
-    cost = sum(abs(c) for z in points for c in problem.costs(problem.values(z, rival.intercept)))
-    anchor = Term(Absolute(1e4 * (cost or 1.0) / reach), offset=w)
+    cost = sum(
+        abs(c) for z in points for c in problem.costs(problem.values(z, rival.intercept)).values()
+    )
+    anchor = Term(Absolute(1e4 * (cost or 1.0) / sizes), offset=w)
     # A loss that is 0 at w gives the variables their units.
     scale = Term(
-        Squares(np.full(len(w), cost or 1.0)), sparse.diags_array(1 / reach).tocsr(), w / reach
+        Squares(np.full(len(w), cost or 1.0)), sparse.diags_array(1 / sizes).tocsr(), w / sizes
     )
-    tied = tuple(term for term in problem.extras if term.width > len(w))
+    others = {name: term for name, term in problem.extras.items() if term.width > len(w)}
     held = Problem(
         scale,
         anchor,
-        tied,
+        others,
         Level("lam", 1.0),
         conic=True,
         space=problem.space,

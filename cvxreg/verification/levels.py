@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 from cvxreg.errors import NotCertifiedError
 from cvxreg.formulation.problem import Problem
 from cvxreg.selection.lam_max import lam_max
+from cvxreg.solvers.curvature import best_intercept
+from cvxreg.solvers.driver import Driver
 from cvxreg.support.arrays import Array
 from cvxreg.verification import judge
 
@@ -40,7 +42,7 @@ def other_level(
     if not judge.verify(bounded, rival, w, intercept, tol).ok:
         return None
     if form != "lam":
-        b = judge.best_intercept(problem.loss, w) if intercept is None else intercept
+        b = best_intercept(problem.loss, w) if intercept is None else intercept
         value = (
             size
             if form == "t"
@@ -76,7 +78,7 @@ def _vanishes_from(problem: Problem, w: Array, intercept: float | None, tol: flo
         return None
     # Any multiplier of t = 0 makes the claim true, and the least makes it sharp.
     with suppress(NotCertifiedError):
-        lam = lam_max(problem)
+        lam = lam_max(Driver(problem.at("lam", 0.0)))
     return lam
 
 
@@ -93,7 +95,7 @@ def _limit(problem: Problem, least: float) -> OtherLevel | None:
 
 def _conventions(problem: Problem) -> list[tuple[float, str, str]]:
     """Factors by which lam commonly differs: (factor, its name, whose convention it is)."""
-    n = problem.loss.total_weight
+    n = problem.loss.data.total_weight
     mean_cost = float(problem.penalty.function.weights.mean())
     known = [
         (2.0, "2", "a loss written with ½, as in most textbooks"),

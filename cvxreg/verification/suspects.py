@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
-from scipy import sparse
 
 from cvxreg.formulation.problem import LOSS, PENALTY, Problem
 from cvxreg.formulation.term import Term
+from cvxreg.linalg.maps import by_columns
+from cvxreg.solvers.curvature import best_intercept
 from cvxreg.support.arrays import Array
 from cvxreg.translation.additions import Additions, Translation
 from cvxreg.translation.checks import describe
-from cvxreg.verification.judge import best_intercept, reference
+from cvxreg.verification.judge import reference
 
 _MOST_OMISSIONS = 8
 
@@ -78,16 +79,15 @@ def _intercepts(problem: Problem, w: Array, intercept: float | None) -> Iterator
         return
     if not intercept:
         yield Suspect("missing_intercept", "for the model without its intercept", toggled, w, 0.0)
-    if penalty.matrix is None and penalty.function.separable and not problem.extras:
-        ones = np.ones((loss.rows, 1))
-        X = (
-            np.hstack([loss.explicit, ones])
-            if loss.is_dense
-            else sparse.hstack([loss.explicit, ones], "csc")
+    if penalty.matrix.is_exact and penalty.function.separable and not problem.extras:
+        X = replace(loss, intercept=False).data.written_out(
+            np.arange(loss.width), np.ones(loss.width), 1.0
         )
         function = replace(penalty.function, weights=np.append(penalty.function.weights, 1))
         padded = Term(function, offset=np.append(penalty.target, 0))
-        wider = Problem(Term(loss.function, X, loss.offset), padded, level=problem.level)
+        wider = Problem(
+            Term(loss.function, by_columns(X.explicit), loss.offset), padded, level=problem.level
+        )
         b = reference(wider, 1e-9).w[-1] if intercept is None else intercept
         claim = "if the intercept is penalised like a coefficient"
         yield Suspect("penalised_intercept", claim, wider, np.append(w, b), 0.0)
@@ -95,30 +95,32 @@ def _intercepts(problem: Problem, w: Array, intercept: float | None) -> Iterator
 
 
 def _weights(problem: Problem, w: Array, intercept: float | None) -> Iterator[Suspect]:
-    for position, name in ((LOSS, "the sample weights"), (PENALTY, "the penalty weights")):
-        weights = problem.terms[position].function.weights
-        if np.ptp(weights) > 0 and (position == LOSS or problem.space is None):
-            also = ", or standardising," if position == PENALTY else ""
+    for name, which in ((LOSS, "the sample weights"), (PENALTY, "the penalty weights")):
+        weights = problem.terms[name].function.weights
+        if np.ptp(weights) > 0 and (name == LOSS or problem.space is None):
+            also = ", or standardising," if name == PENALTY else ""
             for cause, claim, used in (
-                ("ignored_weights", f"if {name}{also} are ignored", np.ones(len(weights))),
-                ("squared_weights", f"if {name} are squared", weights**2),
+                ("ignored_weights", f"if {which}{also} are ignored", np.ones(len(weights))),
+                ("squared_weights", f"if {which} are squared", weights**2),
             ):
-                yield Suspect(cause, claim, _reweighted(problem, position, used), w, intercept)
+                yield Suspect(cause, claim, _reweighted(problem, name, used), w, intercept)
 
 
 def _standardised(problem: Problem, w: Array) -> Iterator[Suspect]:
     loss, penalty = problem.loss, problem.penalty
     if (
-        penalty.matrix is not None
+        not penalty.matrix.is_exact
         or not penalty.function.separable
         or problem.space
         or loss.rows < 2
     ):
         return
-    norms = np.where(loss.centred_norms > 0, loss.centred_norms, np.sqrt(loss.total_weight))
+    norms = np.where(
+        loss.data.centred_norms > 0, loss.data.centred_norms, np.sqrt(loss.data.total_weight)
+    )
     for name, divisor in (
-        ("standardised columns", loss.total_weight),
-        ("standardised columns (divisor n - 1)", loss.total_weight * (1 - 1 / loss.rows)),
+        ("standardised columns", loss.data.total_weight),
+        ("standardised columns (divisor n - 1)", loss.data.total_weight * (1 - 1 / loss.rows)),
         ("standardised columns (of norm 1)", 1.0),
     ):
         scales = norms / np.sqrt(divisor)
@@ -128,6 +130,6 @@ def _standardised(problem: Problem, w: Array) -> Iterator[Suspect]:
         yield Suspect("standardised", claim, scaled, w / scales, None)
 
 
-def _reweighted(problem: Problem, position: int, weights: Array) -> Problem:
-    function = replace(problem.terms[position].function, weights=weights)
-    return problem.with_function(position, function)
+def _reweighted(problem: Problem, name: str, weights: Array) -> Problem:
+    function = replace(problem.terms[name].function, weights=weights)
+    return problem.with_function(name, function)

@@ -13,9 +13,10 @@ from scipy import sparse
 
 import cvxreg as cr
 from cvxreg.certificate import certify
-from cvxreg.certificate.lasso_path import certify_path
+from cvxreg.certificate import path as stacks
 from cvxreg.formulation.functions import cones
-from cvxreg.solvers import route
+from cvxreg.formulation.problem import Candidate
+from cvxreg.solvers import driver, ranking
 
 X, y = random_problem(0, (20, 8))
 D = cr.operators.difference(8)
@@ -35,11 +36,13 @@ OPTIMA = [clarabel(model.problem) for model in MODELS]
 @given(seeds, st.sampled_from(range(len(MODELS))), st.integers(-14, 1), st.integers(-14, 1))
 def test_no_dual_point_lifts_the_bound_above_the_optimum(seed, which, dual_power, point_power):
     problem, rng = MODELS[which].plain(), np.random.default_rng(seed)
-    good = route.solve(problem, 1e-9).candidate
+    good = driver.solve(problem, 1e-9).candidate
     noisy = replace(
         good,
         w=good.w + 10.0**point_power * rng.standard_normal(8),
-        duals=[u + 10.0**dual_power * rng.standard_normal(len(u)) for u in good.duals],
+        duals={
+            n: u + 10.0**dual_power * rng.standard_normal(len(u)) for n, u in good.duals.items()
+        },
     )
     assert certify(problem, noisy, 1e-9).lower_bound <= OPTIMA[which] * (1 + 1e-8)
 
@@ -63,8 +66,8 @@ def test_the_gap_of_a_known_suboptimal_point():
 
 def test_a_large_gap_alone_is_undecided():
     problem = MODELS[0].plain()
-    good = route.solve(problem, 1e-9).candidate
-    unproved = replace(good, duals=[0 * u for u in good.duals])
+    good = driver.solve(problem, 1e-9).candidate
+    unproved = replace(good, duals={name: 0 * u for name, u in good.duals.items()})
     assert certify(problem, unproved, 1e-9, (good.w, good.intercept)).verdict == "undecided"
 
 
@@ -96,7 +99,7 @@ def test_no_answer_is_returned_without_a_proof(monkeypatch):
     def refuse(*arguments):
         return replace(certify(*arguments), verdict="undecided")
 
-    monkeypatch.setattr(route, "certify", refuse)
+    monkeypatch.setattr(ranking, "certify", refuse)
     with pytest.raises(cr.NotCertifiedError) as caught:
         cr.lasso(None, [3.0, 0.5], lam=2).solve()
     assert caught.value.candidate.w == pytest.approx([2, 0])
@@ -128,9 +131,10 @@ def test_a_path_certificate_bounds_the_optimum_from_any_point(design, by_gram):
     ws, intercepts = np.array([s.w for s in solutions]), np.array([s.intercept for s in solutions])
     problem = model.at(lam=0).plain()
     for scale, shift in ((1, 0), (0.999, 0), (1, 1e-3), (0, 5)):
-        found = certify_path(problem, lams, scale * ws, intercepts + shift, 1e-9, by_gram)
+        stack = Candidate(scale * ws, intercepts + shift, lams, {}, "given")
+        found = stacks._certify(problem, stack, 1e-9, by_gram)
         for certificate, best in zip(found, solutions, strict=True):
-            values = problem.values(scale * best.w, best.intercept + shift)
+            values = list(problem.values(scale * best.w, best.intercept + shift).values())
             assert certificate.objective == pytest.approx(np.dot([1, best.lam, 1], values), 1e-12)
             assert certificate.lower_bound <= best.objective * (1 + 1e-13)
             assert certificate.ok == ((scale, shift) == (1, 0))

@@ -10,7 +10,7 @@ from helpers import clarabel
 from cvxreg.formulation import functions as fn
 from cvxreg.formulation.functions import cones
 from cvxreg.formulation.functions.norms import Slopes
-from cvxreg.formulation.recession import recession
+from cvxreg.formulation.functions.recession import recession
 
 ROWS = 12
 WEIGHTS = np.array([1, 0.5, 2, 0, 3, 1, 1, 0.25, 2, 1, 4, 1.0])
@@ -91,14 +91,14 @@ def test_fenchel_young(h, rng):
     assert h.gap(other, u, np.full(ROWS, 1e-3)) >= expected - 1e-8
 
 
-def test_clip_and_reach_lead_into_the_conjugates_domain(h, rng):
+def test_clip_and_shrinkage_lead_into_the_conjugates_domain(h, rng):
     x = 9 * rng.standard_normal(ROWS)
     u, (lower, upper) = h.clip(x), h.dual_box
     # As the step vanishes, the dual prox becomes the projection onto that domain.
     np.testing.assert_allclose(u, h.dual_prox(x, 1e-12), atol=1e-8)
     assert ((lower - 1e-12 <= u) & (u <= upper + 1e-12)).all()
     if h.lower_bound == 0 and not isinstance(h, fn.ConvexSet):
-        shrunk = h.reach(3 * u) * 3 * u
+        shrunk = h.shrinkage(3 * u) * 3 * u
         np.testing.assert_allclose(h.clip(shrunk), shrunk, atol=1e-12)
 
 
@@ -116,10 +116,8 @@ def test_slopes_and_curvatures_match_finite_differences(h, rng):
     s, steps = 2 * rng.standard_normal(ROWS), 1e-6 * np.eye(ROWS)
     slopes = [(h.value(s + e) - h.value(s - e)) / 2e-6 for e in steps]
     np.testing.assert_allclose(h.slopes(s), slopes, atol=1e-7)
-    exact, above = h.curvatures(s)
+    exact = h.curvatures(s)
     np.testing.assert_allclose(exact, (h.slopes(s + 1e-6) - h.slopes(s - 1e-6)) / 2e-6, atol=1e-7)
-    move = 3 * rng.standard_normal(ROWS)
-    assert h.value(s + move) <= h.value(s) + h.slopes(s) @ move + above @ move**2 / 2 + 1e-12
 
 
 def test_rescaling_keeps_values_and_subgradients(h, rng):
@@ -146,3 +144,22 @@ def test_the_stated_lower_bound_is_the_infimum(h):
         assert min(h.value(1e9 * sign * e) for e in np.eye(ROWS) for sign in (-1, 1)) < -1e6
     else:
         assert minimum(h, cp.Variable(ROWS), 0) == pytest.approx(h.lower_bound, abs=1e-6)
+
+
+@pytest.mark.parametrize("h", [h for h in FUNCTIONS if not isinstance(h, cones.Cone)], ids=type)
+def test_a_stack_gives_what_its_rows_do_and_subgradients_are_nearest(h, rng):
+    pairs = [pair(h, 3 * rng.standard_normal(ROWS)) for _ in range(3)]
+    s, u = map(np.array, zip(*pairs, strict=True))
+    s[np.abs(s) < 1e-14], noise = 0, np.full(s.shape, 1e-3)
+    for method, arguments in [
+        (h.value, [s]),
+        (h.gap, [s, u[::-1], noise]),
+        (h.allowance, [u, noise]),
+        (h.shrinkage, [2 * u]),
+    ]:
+        expected = [method(*row) for row in zip(*arguments, strict=True)]
+        np.testing.assert_allclose(method(*arguments), expected, atol=1e-12)
+    nearest = h.subgradient(s, 5 * rng.standard_normal(s.shape))
+    np.testing.assert_allclose(h.gap(s, nearest, 0 * s), 0, atol=1e-9)
+    if not isinstance(h, fn.Interval):  # there, rounding in s leaves the bound
+        np.testing.assert_allclose(h.subgradient(s, u), u, atol=1e-8)

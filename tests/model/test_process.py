@@ -23,7 +23,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 rng = np.random.default_rng(0)
 cr.lasso(np.eye(2), [1, 2], lam=1).solve()
 model = cr.lasso(rng.standard_normal((2500, 2500)), rng.standard_normal(2500), lam=1e-3)
-settle = active_set.ActiveSet.settle
+settle = active_set.ActiveSet.trace
 
 def interrupted_settle(self, gradient, *arguments):
     # The signal arrives while the last and longest inner solve is running.
@@ -35,7 +35,7 @@ def interrupted_settle(self, gradient, *arguments):
         print(self.count, flush=True)
         raise
 
-active_set.ActiveSet.settle = interrupted_settle
+active_set.ActiveSet.trace = interrupted_settle
 model.solve()
 """
 

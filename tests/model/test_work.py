@@ -10,8 +10,7 @@ import pytest
 from helpers import base_problem, random_problem
 
 import cvxreg as cr
-from cvxreg.solvers.composite.engine import LassoEngine
-from cvxreg.solvers.composite.path import PathEngine
+from cvxreg.solvers.composite.engine import CompositeEngine
 from cvxreg.solvers.levels import StalledError
 from cvxreg.support import work
 
@@ -43,7 +42,7 @@ def test_stats_count_the_work(name):
 
 
 def test_a_dead_engine_shows_in_the_attempts_and_the_log(monkeypatch, caplog):
-    monkeypatch.setattr(LassoEngine, "settle", stall)
+    monkeypatch.setattr(CompositeEngine, "settle", stall)
     with caplog.at_level(logging.DEBUG, "cvxreg"):
         solution = cr.lasso(X, y, lam=1).solve()
     assert solution.stats.attempts == ("active_set", "CLARABEL")
@@ -56,9 +55,9 @@ def test_a_dead_engine_shows_in_the_attempts_and_the_log(monkeypatch, caplog):
 
 def test_a_dead_path_engine_shows(monkeypatch):
     assert cr.lasso(X, y).path(5).stats.attempts == ("active_set",)
-    monkeypatch.setattr(PathEngine, "trace", stall)
+    monkeypatch.setattr(CompositeEngine, "path", stall)
     assert len(cr.lasso(X, y).path(5).stats.attempts) > 1
-    monkeypatch.setattr(LassoEngine, "settle", stall)
+    monkeypatch.setattr(CompositeEngine, "settle", stall)
     assert cr.lasso(X, y).path([5, 1]).methods == ("CLARABEL", "CLARABEL")
 
 

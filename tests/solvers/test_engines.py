@@ -134,7 +134,7 @@ def test_engine_agrees_with_the_general_route(name, form):
     model = model.at(lam=3.0)
     if form != "lam":
         first = model.solve()
-        loss = model.plain().values(first.w, first.intercept)[0]
+        loss = model.plain().values(first.w, first.intercept)["loss"]
         model = model.at(t=0.9 * first.t) if form == "t" else model.at(residual=1.02 * loss**0.5)
     engine, general = model.solve(), model.solve("CLARABEL")
     assert answered(engine) in methods.split()

@@ -2,7 +2,13 @@
 
 from cvxreg.formulation.functions.base import ConvexSet, Function
 from cvxreg.formulation.functions.interval import Definite, Interval
-from cvxreg.formulation.functions.norms import Absolute, GroupNorm, Linear, PiecewiseLinear, Quantile
+from cvxreg.formulation.functions.norms import (
+    Absolute,
+    GroupNorm,
+    Linear,
+    PiecewiseLinear,
+    Quantile,
+)
 from cvxreg.formulation.functions.smooth import Huber, Logistic, Smooth, Squares
 
 __all__ = [

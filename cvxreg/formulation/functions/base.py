@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from cvxreg.errors import InputError
-from cvxreg.support.arrays import EPS, Array, Scalar, Sparse, reciprocal
+from cvxreg.support.arrays import EPS, Array, Matrix, Scalar, Sparse, reciprocal
 
 # A step or a factor that stands for infinity. It is a power of 2, so that scaling by it is exact.
 HUGE = 2.0**200
@@ -98,6 +98,15 @@ class Function(ABC):
             self, **{name: v[rows] for name, v in values.items() if isinstance(v, np.ndarray)}
         )
 
+    @property
+    def block_size(self) -> int:
+        """The side of the dense blocks in the derivative of its prox, where those can be large."""
+        return 1
+
+    def compacted(self, is_zero: Array) -> tuple["Function", Array]:
+        """Itself without such rows as are always 0 and do not matter, and the rows that are left."""
+        return self, np.arange(len(is_zero))
+
     def clip(self, u: Array) -> Array:
         """The nearest vector at which h* is finite."""
         lower, upper = self.dual_box
@@ -151,6 +160,10 @@ class ConvexSet(Function):
     """A constraint, as the function that is 0 on a set and infinite outside it."""
 
     is_set, lower_bound = True, 0.0
+
+    def from_standard(self, rows: Matrix) -> Matrix:
+        """Its own rows, from those of a solver's standard cone. The map is its own inverse."""
+        return rows
 
     def value(self, s: Array) -> Scalar:
         return 0.0

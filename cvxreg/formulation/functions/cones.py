@@ -17,7 +17,7 @@ import numpy as np
 from scipy import sparse
 
 from cvxreg.formulation.functions.base import ConvexSet, Function
-from cvxreg.support.arrays import Array, Sparse, reciprocal, scale_rows
+from cvxreg.support.arrays import Array, Matrix, Scalar, Sparse, reciprocal, scale_rows
 
 # Central differences are most accurate near EPS^(1/3), with about nine good digits. The least
 # spacing serves a block of zeros.
@@ -46,7 +46,7 @@ class Cone(ConvexSet):
     def clip(self, u: Array) -> Array:
         return np.asarray(u - self.project(u))
 
-    def gap(self, s: Array, u: Array, noise: Array) -> float:
+    def gap(self, s: Array, u: Array, noise: Array) -> Scalar:
         return float(np.abs((s * u).reshape(-1, self.size).sum(axis=1)).sum())
 
     def dual_prox(self, x: Array, step: float) -> Array:
@@ -77,6 +77,10 @@ class Cone(ConvexSet):
         """For each row, the largest value in its block."""
         return np.repeat(values.reshape(-1, self.size).max(axis=1), self.size)
 
+    @property
+    def block_size(self) -> int:
+        return self.size
+
     def rescaled(self, unit: Array, cost: float) -> Function:
         return self
 
@@ -86,6 +90,12 @@ class Cone(ConvexSet):
 
 class SecondOrderCone(Cone):
     """‖s[1:]‖₂ ≤ s[0]."""
+
+    def compacted(self, is_zero: Array) -> tuple[Function, Array]:
+        if self.size < len(is_zero):
+            return super().compacted(is_zero)
+        rows = np.flatnonzero(~is_zero | (np.arange(self.size) < 3))
+        return type(self)(self.weights[rows], len(rows)), rows
 
     def constraints(self, s: cp.Expression) -> list[cp.Constraint]:
         return [cp.SOC(self._table(s)[:, 0], self._table(s)[:, 1:], axis=1)]
@@ -123,28 +133,25 @@ class RotatedCone(SecondOrderCone):
     smaller of the two is lost if their units differ much.
     """
 
-    @cached_property
-    def turn(self) -> Sparse:
-        """Takes s[0] and s[1] to their sum and their difference."""
-        corner = sparse.block_diag([np.array([[1, 1], [1, -1]]), sparse.eye_array(self.size - 2)])
-        return sparse.kron(sparse.eye_array(len(self.weights) // self.size), corner, "csr")
-
-    @cached_property
-    def turn_scales(self) -> Array:
-        """These factors on its rows make `turn` orthogonal, and its own inverse."""
-        return np.where(np.arange(len(self.weights)) % self.size < 2, math.sqrt(0.5), 1.0)
-
-    def turned(self, s: Array) -> Array:
-        return np.asarray(self.turn_scales * (self.turn @ s))
+    def from_standard(self, rows: Matrix) -> Matrix:
+        """The first two rows become their sum and their difference, and only then are scaled."""
+        mixed, scales = self._rotation[0] @ rows, self._rotation[1]
+        return scales * mixed if mixed.ndim == 1 else scale_rows(scales, mixed)
 
     def constraints(self, s: cp.Expression) -> list[cp.Constraint]:
-        return super().constraints(scale_rows(self.turn_scales, self.turn) @ s)
+        return super().constraints(scale_rows(*self._rotation[::-1]) @ s)
 
     def project(self, s: Array) -> Array:
-        return self.turned(super().project(self.turned(s)))
+        return np.asarray(self.from_standard(super().project(self.from_standard(s))))
 
     def jacobian_root(self, x: Array, step: float) -> Sparse:
-        return super().jacobian_root(self.turned(x), step) @ scale_rows(self.turn_scales, self.turn)
+        return self.from_standard(super().jacobian_root(self.from_standard(x), step).T).T
+
+    @cached_property
+    def _rotation(self) -> tuple[Sparse, Array]:
+        corner = sparse.block_diag([np.array([[1, 1], [1, -1]]), sparse.eye_array(self.size - 2)])
+        mixing = sparse.kron(sparse.eye_array(len(self.weights) // self.size), corner, "csr")
+        return mixing, np.where(np.arange(len(self.weights)) % self.size < 2, math.sqrt(0.5), 1.0)
 
     def block_units(self, sizes: Array) -> Array:
         a, b, rest = _geometric_units(sizes[:, 0], sizes[:, 1], sizes[:, 2:].max(axis=1), 0.5)

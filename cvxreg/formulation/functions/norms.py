@@ -29,7 +29,9 @@ class PiecewiseLinear(Function):
 
     def subgradient(self, s: Array, u: Array) -> Array:
         lower, upper = self.dual_box
-        return np.minimum(np.maximum(u, np.where(s > 0, upper, lower)), np.where(s < 0, lower, upper))
+        return np.minimum(
+            np.maximum(u, np.where(s > 0, upper, lower)), np.where(s < 0, lower, upper)
+        )
 
     def dual_prox(self, x: Array, step: float) -> Array:
         return self.clip(x)

@@ -19,7 +19,9 @@ def recession(function: Function) -> list[Function]:
         np.where(np.isfinite(near), near, np.where(np.isfinite(far), far, 0.0))
         for near, far in ((lower, upper), (upper, lower))
     )
-    return [*parts, Slopes(np.ones(len(lower)), lower, upper)] if lower.any() or upper.any() else parts
+    return (
+        [*parts, Slopes(np.ones(len(lower)), lower, upper)] if lower.any() or upper.any() else parts
+    )
 
 
 def level_directions(function: Function) -> Function:
@@ -29,4 +31,6 @@ def level_directions(function: Function) -> Function:
 
 
 def _closed(below: Array, above: Array) -> Function:
-    return Interval(np.ones(len(below)), np.where(below, 0.0, -np.inf), np.where(above, 0.0, np.inf))
+    return Interval(
+        np.ones(len(below)), np.where(below, 0.0, -np.inf), np.where(above, 0.0, np.inf)
+    )

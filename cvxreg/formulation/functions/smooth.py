@@ -78,7 +78,7 @@ class Squares(Definite, Smooth):
         return cp.sum_squares(s if self.unweighted else cp.multiply(np.sqrt(self.weights), s))
 
     def slopes(self, s: Array) -> Array:
-        return 2 * self.weights * s
+        return np.asarray(2 * self.weights * s)
 
     def curvatures(self, s: Array) -> Array:
         return np.broadcast_to(2 * self.weights, s.shape)
@@ -102,7 +102,7 @@ class Squares(Definite, Smooth):
         return Squares(self.weights * unit**2 / cost)
 
     def _prox(self, x: Array, step: float) -> Array:
-        return x / (step + 2 * self.weights)
+        return np.asarray(x / (step + 2 * self.weights))
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +142,9 @@ class Huber(Definite, Smooth):
 
     def _prox(self, x: Array, step: float) -> Array:
         inner = x / (step + 2 * self.weights)
-        return np.where(np.abs(inner) <= self.delta, inner, (x - self.slopes(inner)) / step)
+        return np.asarray(
+            np.where(np.abs(inner) <= self.delta, inner, (x - self.slopes(inner)) / step)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,10 +180,15 @@ class Logistic(Smooth):
     def gap(self, s: Array, u: Array, noise: Array) -> Scalar:
         """The Kullback-Leibler divergence between the chances of error that u and s stand for."""
         margin, claimed = self.signs * s, np.minimum(np.abs(u) * self.inverse_weights, 1)
-        wrong, right = _divergence(claimed, _sigmoid(margin)), _divergence(1 - claimed, _sigmoid(-margin))
+        wrong, right = (
+            _divergence(claimed, _sigmoid(margin)),
+            _divergence(1 - claimed, _sigmoid(-margin)),
+        )
         # The sigmoid stops short of underflow. Past that point the divergence is linear.
         beyond = np.maximum(np.abs(margin) - _LARGEST_EXPONENT, 0)
-        return (np.abs(wrong + right) + beyond * np.where(margin > 0, 1 - claimed, claimed)) @ self.weights
+        return (
+            np.abs(wrong + right) + beyond * np.where(margin > 0, 1 - claimed, claimed)
+        ) @ self.weights
 
     def zero_set(self) -> Function:
         raise InfeasibleError(
@@ -198,7 +205,7 @@ class Logistic(Smooth):
 
 def _sigmoid(margin: Array) -> Array:
     """NumPy's vectorised exponential makes this several times as fast as SciPy's expit."""
-    return 1 / (1 + np.exp(np.minimum(-margin, _LARGEST_EXPONENT)))
+    return np.asarray(1 / (1 + np.exp(np.minimum(-margin, _LARGEST_EXPONENT))))
 
 
 def _divergence(p: Array, q: Array) -> Array:

@@ -16,14 +16,14 @@ _HIGHEST_DERIVATIVE = 100
 class Space(ABC):
     """Functions F with coefficients β: F(nodes) = datum + values @ β, ‖DF‖² = Σ weights·β².
 
-    `ties`, if any, are equality constraints: only the β with ties @ β = 0 represent a function.
+    If there is a `continuity`, only the β with continuity @ β = 0 represent a function.
     `nodes` is (N,) in one dimension, else (N, d).
     """
 
     nodes: Array
     values: Matrix
     weights: Array
-    ties: Sparse | None = None
+    continuity: Sparse | None = None
     datum = 0.0
 
     def predict(self, coefficients: Array, x: Any, derivative: int) -> Array:

@@ -62,7 +62,7 @@ class Line(Space):
         self.values = sparse.csr_array(
             (np.ones(len(nodes)), 2 * m * rows[:-1] + m, rows), shape=(len(nodes), size)
         )
-        self.ties = self._state_equations()
+        self.continuity = self._state_equations()
 
     def steps(self, lengths: Array) -> tuple[Array, Array]:
         """The transition matrix and the gain over each positive length."""

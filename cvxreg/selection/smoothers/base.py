@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cvxreg.formulation.problem import Problem
-from cvxreg.solvers.levels import Engine
+from cvxreg.solvers.engine import Engine
 from cvxreg.support import work
 from cvxreg.support.arrays import Array
 

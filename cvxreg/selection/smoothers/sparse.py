@@ -7,7 +7,7 @@ import numpy as np
 from cvxreg.linalg import banded
 from cvxreg.selection.smoothers.base import Fits, Smoother, held_out_loss
 from cvxreg.solvers.levels import typical_lam
-from cvxreg.solvers.quadratic.engine import TikhonovEngine
+from cvxreg.solvers.quadratic.engine import QuadraticEngine
 from cvxreg.solvers.quadratic.sparse import Banded
 from cvxreg.support import work
 from cvxreg.support.arrays import Array
@@ -28,7 +28,7 @@ class SolvingSmoother(Smoother):
 
     has_trace = False
 
-    def __init__(self, engine: TikhonovEngine) -> None:
+    def __init__(self, engine: QuadraticEngine) -> None:
         super().__init__(engine.problem, engine)
 
     def grid(self) -> Array:
@@ -40,7 +40,12 @@ class SolvingSmoother(Smoother):
 
     def _fit_one(self, lam: float, held_out: bool) -> tuple[float, ...]:
         fit = self.engine.solve(lam)
-        return *self.problem.values(fit.w, fit.intercept)[:2], math.nan, math.nan
+        return (
+            self.problem.loss.value(fit.w, fit.intercept),
+            self.problem.penalty.value(fit.w),
+            math.nan,
+            math.nan,
+        )
 
 
 class BandedSmoother(SolvingSmoother):
@@ -48,7 +53,7 @@ class BandedSmoother(SolvingSmoother):
 
     has_trace = True
 
-    def __init__(self, engine: TikhonovEngine) -> None:
+    def __init__(self, engine: QuadraticEngine) -> None:
         super().__init__(engine)
         self._factorisation = engine.factorised(Banded)
         self._order = np.argsort(self._factorisation.rows.starts[: self.problem.loss.rows])
@@ -98,4 +103,4 @@ class BandedSmoother(SolvingSmoother):
             triangle.band, self._order, rows.starts[: loss.rows], rows.windows[: loss.rows]
         )
         errors = held_out_loss(np.sqrt(weights) * loss.image(w), 1 - leverages)
-        return *self.problem.values(w, 0.0)[:2], leverages.sum(), float(errors)
+        return loss.value(w), self.problem.penalty.value(w), leverages.sum(), float(errors)

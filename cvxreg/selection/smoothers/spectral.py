@@ -7,7 +7,7 @@ import numpy as np
 
 from cvxreg.selection.smoothers.base import Fits, Smoother, held_out_loss
 from cvxreg.solvers.levels import typical_lam
-from cvxreg.solvers.quadratic.engine import TikhonovEngine
+from cvxreg.solvers.quadratic.engine import QuadraticEngine
 from cvxreg.solvers.quadratic.spectral import Spectral
 from cvxreg.support.arrays import EPS, Array, norm
 
@@ -24,7 +24,7 @@ _STRONG_SHARE, _NOISE_MARGIN = 1e-3, 100
 class SpectralSmoother(Smoother):
     shares_work = True
 
-    def __init__(self, engine: TikhonovEngine) -> None:
+    def __init__(self, engine: QuadraticEngine) -> None:
         super().__init__(engine.problem, engine)
         system, loss = engine.system, self.problem.loss
         self.squares, modes, directions, free, self._along = engine.factorised(Spectral).modes()
@@ -45,7 +45,7 @@ class SpectralSmoother(Smoother):
         self.least_residual, self.modes = remainder[: loss.rows], modes[:, : loss.rows]
         self.shares = np.einsum("ij,ij->i", self.modes, self.modes)
         fixed = (free[:, : loss.rows] ** 2).sum(axis=0)
-        fixed += loss.intercept * loss.function.weights / loss.total_weight
+        fixed += loss.intercept * loss.function.weights / loss.data.total_weight
         # One minus each row's leverage when lam = 0. Where it is rounding, the row is interpolated.
         self.complements = np.maximum(1 - fixed - np.einsum("ij,ij->j", self.modes, self.modes), 0)
         is_strong = self.squares > _STRONG_SHARE * self.squares.max(initial=0)
@@ -67,7 +67,7 @@ class SpectralSmoother(Smoother):
     def coefficients(self, lams: Array) -> tuple[Array, Array]:
         loss, filters = self.problem.loss, self.squares / (self.squares + lams[:, None])
         ws = self._smoothest + self._along(filters * self.coordinates)
-        return ws, loss.intercept * (loss.target_mean - ws @ loss.column_means)
+        return ws, loss.data.intercept(ws)
 
     def _fit(self, lams: Array, held_out: bool) -> Fits:
         shrinkage = lams[:, None] / (self.squares + lams[:, None])

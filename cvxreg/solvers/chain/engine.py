@@ -9,15 +9,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvxreg.formulation.functions import Interval, Squares
+from cvxreg.formulation.functions import Interval
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
+from cvxreg.formulation.structure import Structure
 from cvxreg.formulation.term import Term
 from cvxreg.linalg import banded
 from cvxreg.solvers.chain.fused import fuse
 from cvxreg.solvers.chain.grid import round_to_grid
 from cvxreg.solvers.chain.substitution import is_stable, substitute
-from cvxreg.solvers.levels import Engine, StalledError
-from cvxreg.solvers.structure import is_staircase
+from cvxreg.solvers.engine import Engine, Settings
+from cvxreg.solvers.levels import StalledError
 from cvxreg.support import work
 from cvxreg.support.arrays import EPS, Array, reciprocal
 from cvxreg.support.jit import kernel
@@ -28,109 +29,119 @@ _MAX_ITERATIONS, _REFINEMENTS = 3000, 5
 _MAX_BAND, _BAND_DIVISOR, _ALWAYS_NARROW = 16, 4, 4
 
 
-def suits(problem: Problem) -> bool:
-    loss = problem.loss
-    nonsmooth = [term for term in problem.terms if not isinstance(term.function, Squares)]
-    if len(nonsmooth) != 1 or loss.is_dense or loss.intercept or loss.width < 2:
-        return False
-    function = nonsmooth[0].function
-    if isinstance(function, Interval):
-        sides = np.isfinite(function.lower).astype(int) + np.isfinite(function.upper)
-        if (sides != 1).any():
-            return False
-    widest = min(_MAX_BAND, max(loss.width // _BAND_DIVISOR, _ALWAYS_NARROW))
-    narrow = (t.matrix is None or banded.bandwidth(t.matrix) <= widest for t in problem.terms)
-    return is_staircase(nonsmooth[0]) and all(narrow) and is_stable(nonsmooth[0])
-
-
 class ChainEngine(Engine):
-    def __init__(self, problem: Problem) -> None:
-        self.problem, terms = problem, problem.terms
-        self.position = next(p for p, t in enumerate(terms) if not isinstance(t.function, Squares))
-        self.smooth = [p for p in range(len(terms)) if p != self.position]
-        self.nonsmooth = nonsmooth = _kink_at_zero(terms[self.position])
-        ordered = [*(terms[p] for p in self.smooth), nonsmooth]
-        self.rows = banded.BandedRows([term.explicit for term in ordered])
+    @staticmethod
+    def suits(structure: Structure) -> bool:
+        problem, names = structure.problem, structure.named("kink", "interval")
+        if not structure.is_polyhedral or len(names) != 1 or structure.has_lasso_penalty:
+            return False
+        loss, term = problem.loss, problem.terms[names[0]]
+        lower, upper = term.function.dual_box
+        is_one_sided = (np.isfinite(lower) != np.isfinite(upper)).all()
+        if loss.intercept or loss.width < 2 or not (is_one_sided or term.function.sparsifies):
+            return False
+        widest = min(_MAX_BAND, max(loss.width // _BAND_DIVISOR, _ALWAYS_NARROW))
+        is_narrow = all(t.matrix.bandwidth <= widest for t in problem.terms.values())
+        return (
+            not structure.scales_extras
+            and is_narrow
+            and term.matrix.is_staircase
+            and is_stable(term)
+        )
+
+    def __init__(self, structure: Structure, settings: Settings) -> None:
+        super().__init__(structure, settings)
+        problem, terms = self.problem, self.problem.terms
+        (self.nonsmooth_name,) = structure.named("kink", "interval")
+        self.smooth = [name for name in terms if name != self.nonsmooth_name]
+        self.nonsmooth = nonsmooth = _kink_at_zero(terms[self.nonsmooth_name])
+        ordered = [*(terms[name] for name in self.smooth), nonsmooth]
+        self.rows = banded.BandedRows([term.matrix.explicit for term in ordered])
         self.targets = np.concatenate([term.target for term in ordered])
         self.own = slice(len(self.targets) - nonsmooth.rows, None)
         self.nonsmooth_rows = self.rows.starts[self.own], self.rows.windows[self.own]
         self.equality_weight = (
-            banded.PINNED * problem.loss.column_squares.max() / nonsmooth.column_squares.max()
+            banded.EQUALITY_WEIGHT
+            * problem.loss.data.column_squares.max()
+            / nonsmooth.data.column_squares.max()
         )
-        self.is_fused = len(terms) == 2 and _is_fused_lasso(problem)
+        self.is_fused = (
+            structure.penalty == "kink" and not problem.extras and _is_fused_lasso(problem)
+        )
         self.name = "fused" if self.is_fused else "banded_active_set"
         self.side = np.zeros(nonsmooth.rows)
         self.w: Array | None = None
 
     def solve(self, lam: float) -> Candidate:
         weights = self.problem.at("lam", lam).weights(lam)
-        low, high = (weights[self.position] * side for side in self.nonsmooth.function.dual_box)
+        low, high = (
+            weights[self.nonsmooth_name] * side for side in self.nonsmooth.function.dual_box
+        )
         if self.is_fused:
             self.side, self.w = _fused_sides(self.problem.loss, high), None
         previous = np.empty(0)
         for _ in range(_MAX_ITERATIONS):
             self._descend(weights, low, high)
             duals = self._duals(weights, low, high)
-            u = duals[self.position]
+            u = duals[self.nonsmooth_name]
             size = 16 * EPS * np.abs(u).max()
             entering = _peaks(np.where(self.side == 0, np.maximum(u - high, low - u) - size, 0.0))
             # If the rows just freed all became active again, their violations were rounding.
             if not entering.size or np.array_equal(self.side, previous):
-                return self._candidate(lam, duals, weights)
+                return self._candidate(lam, duals)
             previous = self.side.copy()
             self.side[entering] = np.where(u[entering] > high[entering], 1, -1)
         raise StalledError
 
     def latest(self, lam: float) -> Candidate | None:
-        duals = [np.zeros(term.rows) for term in self.problem.terms]
-        return None if self.w is None else Candidate(self.w, 0.0, lam, duals, self.name)
+        return None if self.w is None else self.problem.unproved(self.w, 0.0, lam, self.name)
 
-    def top(self) -> Candidate | None:
-        if self.position != PENALTY:
+    def at_zero_penalty(self) -> Candidate | None:
+        if self.nonsmooth_name != PENALTY:
             return None
         limit = np.where(self.nonsmooth.function.weights > 0, np.inf, 0.0)
-        weights = [1.0] * len(self.problem.terms)
+        weights = dict.fromkeys(self.problem.terms, 1.0)
         self.side, self.w = np.zeros(len(limit)), None
         self._descend(weights, -limit, limit)
         duals = self._duals(weights, -limit, limit)
-        return self._candidate(self.nonsmooth.function.gauge(duals[PENALTY]), duals, weights)
+        return self._candidate(self.nonsmooth.function.gauge(duals[PENALTY]), duals)
 
-    def first_guess(self, problem: Problem) -> float:
-        top = self.top()
-        return 0.5 * top.lam if top is not None and top.lam else super().first_guess(problem)
+    def first_guess(self) -> float:
+        fit = self.at_zero_penalty()
+        return 0.5 * fit.lam if fit is not None and fit.lam else super().first_guess()
 
-    def _candidate(self, lam: float, duals: list[Array], weights: list[float]) -> Candidate:
+    def _candidate(self, lam: float, duals: dict[str, Array]) -> Candidate:
         assert self.w is not None
         w, loss = self.w, self.problem.loss
-        if loss.matrix is None:
+        if loss.matrix.is_exact:
             # Moved into the loss's dual, the stationarity residual adds only its square to the gap.
-            duals[LOSS] += self.problem.pull(duals) * (loss.function.weights > 0)
-        if self.position == PENALTY and not self.is_fused and self.nonsmooth.offset is None:
+            duals[LOSS] += self.problem.imbalance(duals) * (loss.function.weights > 0)
+        if self.nonsmooth_name == PENALTY and not self.is_fused and self.nonsmooth.offset is None:
             active = (self.side == 0) & (self.nonsmooth.function.weights > 0)
             exact = round_to_grid(*self.nonsmooth_rows, self.nonsmooth.image(w) * ~active, w)
-            weights = [lam if p == PENALTY else weight for p, weight in enumerate(weights)]
-            w = min(w, exact, key=lambda v: np.dot(weights, self.problem.values(v, 0.0)))
+            problem = self.problem.at("lam", lam)
+            w = min(w, exact, key=lambda v: sum(problem.costs(problem.values(v, 0.0)).values()))
         return Candidate(w, 0.0, lam, duals, self.name)
 
     def _slopes(self, low: Array, high: Array) -> Array:
         return np.where(self.side > 0, high, np.where(self.side < 0, low, 0.0))
 
-    def _solve_on_face(self, weights: list[float], low: Array, high: Array) -> Array:
+    def _solve_on_face(self, weights: dict[str, float], low: Array, high: Array) -> Array:
         """The minimiser with the active rows held at 0 and the term linear in the others."""
         work.count(factorisations=1)
         terms = self.problem.terms
-        row_weights = [weights[p] * terms[p].function.weights for p in self.smooth]
+        row_weights = [weights[name] * terms[name].function.weights for name in self.smooth]
         row_weights.append(self.equality_weight * ((self.side == 0) & (low < high)))
         # The factorisation takes only squares, so a free row's linear term g·s is written as
         # ε·(s + g/2ε)². Up to a constant that is g·s + ε·s², and ε is negligible.
         targets, slopes = self.targets.copy(), self._slopes(low, high)
-        tiny_weight = self.equality_weight / banded.PINNED**2
+        tiny_weight = self.equality_weight / banded.EQUALITY_WEIGHT**2
         row_weights[-1] += tiny_weight * (slopes != 0)
         targets[self.own] -= slopes / (2 * tiny_weight)
         triangle = self.triangle = self.rows.factor(np.concatenate(row_weights), targets)
         return triangle.solve(triangle.fitted)
 
-    def _descend(self, weights: list[float], low: Array, high: Array) -> None:
+    def _descend(self, weights: dict[str, float], low: Array, high: Array) -> None:
         """Find the optimum of a face on which every free row lies on its own side."""
         side, start, block_pivot = self.side.copy(), self.w, True
         while True:
@@ -156,13 +167,15 @@ class ChainEngine(Engine):
                 start = start + ratios.min() * (minimiser - start)
                 self.side[crossed[ratios == ratios.min()]] = 0
 
-    def _cost(self, w: Array, side: Array, weights: list[float]) -> float:
+    def _cost(self, w: Array, side: Array, weights: dict[str, float]) -> float:
         """The objective, without the rounding that a large lam would magnify in active rows."""
         values = self.problem.values(w, 0.0)
-        values[self.position] = self.nonsmooth.function.value(self.nonsmooth.image(w) * (side != 0))
-        return float(np.dot(weights, values))
+        values[self.nonsmooth_name] = self.nonsmooth.function.value(
+            self.nonsmooth.image(w) * (side != 0)
+        )
+        return float(sum(weights[name] * value for name, value in values.items()))
 
-    def _duals(self, weights: list[float], low: Array, high: Array) -> list[Array]:
+    def _duals(self, weights: dict[str, float], low: Array, high: Array) -> dict[str, Array]:
         """The smooth terms' gradients at w, and the nonsmooth term's dual from stationarity.
 
         Substitution magnifies the rounding in w by a power of n, so the free rows' duals differ
@@ -171,38 +184,39 @@ class ChainEngine(Engine):
         assert self.w is not None
         terms = self.problem.terms
         free, slopes = (self.side != 0) | (low == high), self._slopes(low, high)
-        duals = [np.zeros(term.rows) for term in terms]
+        duals = {name: np.zeros(term.rows) for name, term in terms.items()}
         residual = np.zeros(len(self.w))
-        images = {p: 2 * terms[p].image(self.w) for p in self.smooth}
+        images = {name: 2 * terms[name].image(self.w) for name in self.smooth}
         for _ in range(_REFINEMENTS):
-            for p, image in images.items():
-                change = weights[p] * terms[p].function.weights * image
-                duals[p] += change
-                residual -= terms[p].adjoint(change)
-            duals[self.position] += substitute(*self.nonsmooth_rows, residual)
-            errors = (duals[self.position] - slopes) * free
-            size = np.abs(duals[self.position]).max()
+            for name, image in images.items():
+                change = weights[name] * terms[name].function.weights * image
+                duals[name] += change
+                residual -= terms[name].adjoint(change)
+            duals[self.nonsmooth_name] += substitute(*self.nonsmooth_rows, residual)
+            errors = (duals[self.nonsmooth_name] - slopes) * free
+            size = np.abs(duals[self.nonsmooth_name]).max()
             if max(np.abs(errors).max(), np.abs(residual).max()) <= 4 * EPS * size:
                 break
             half_solved = self.triangle.solve_transposed(residual + self.nonsmooth.adjoint(errors))
             step = self.triangle.solve(reciprocal(self.triangle.pivots) * half_solved)
-            images = {p: terms[p].explicit @ step for p in self.smooth}
-        duals[self.position] = np.where(free, slopes, duals[self.position])
+            images = {name: terms[name].matrix.explicit @ step for name in self.smooth}
+        duals[self.nonsmooth_name] = np.where(free, slopes, duals[self.nonsmooth_name])
         return duals
 
 
 def _kink_at_zero(term: Term) -> Term:
     """A one-sided limit moves into the offset."""
-    function = term.function
-    if not isinstance(function, Interval):
+    if not term.is_constraint:
         return term
-    limit = np.where(np.isfinite(function.lower), function.lower, function.upper)
-    return replace(term, function=function.recession(), offset=term.target + limit)
+    lower, upper = term.function.limits
+    limit = np.where(np.isfinite(lower), lower, upper)
+    function = Interval(term.function.weights, lower - limit, upper - limit)
+    return replace(term, function=function, offset=term.target + limit)
 
 
 def _fused_sides(loss: Term, costs: Array) -> Array:
     """The signs of the jumps. Across rows without weight, they are a guess to start from."""
-    weights, y = loss.function.weights, loss.target - loss.target_mean
+    weights, y = loss.function.weights, loss.target - loss.data.target_mean
     if weights.all():
         return np.asarray(np.sign(np.diff(fuse(y, weights, costs))))
     seen, sides = np.flatnonzero(weights), np.zeros(len(costs))
@@ -211,12 +225,11 @@ def _fused_sides(loss: Term, costs: Array) -> Array:
 
 
 def _is_fused_lasso(problem: Problem) -> bool:
-    loss, D = problem.loss, problem.penalty.matrix
-    if loss.matrix is not None or D is None:
-        return False
+    loss, D = problem.loss, problem.penalty.matrix.explicit
     rows = loss.rows - 1
     return bool(
-        problem.penalty.offset is None
+        loss.matrix.is_exact
+        and problem.penalty.offset is None
         and (D.shape[0], D.nnz) == (rows, 2 * rows)
         and banded.bandwidth(D) == 2
         and (D.data.reshape(-1, 2) == (-1, 1)).all()

@@ -13,7 +13,7 @@ _GROWTH_MARGIN = 1e3
 
 def is_stable(term: Term) -> bool:
     """Whether recurrences along the rows grow no faster than a power of n, as differences do."""
-    rows = BandedRows([term.explicit])
+    rows = BandedRows([term.matrix.explicit])
     u = substitute(rows.starts, rows.windows, np.cos(np.arange(term.width)))
     limit = _GROWTH_MARGIN * float(term.width) ** max(rows.windows.shape[1] - 2, 0)
     return bool((np.abs(u) <= limit / np.abs(rows.windows[:, 0])).all())

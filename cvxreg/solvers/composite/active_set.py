@@ -1,71 +1,89 @@
-"""The exact inner solver: an active-set method on a Gram matrix, with Cholesky updates.
+"""The exact inner solver: an active-set method on a Gram matrix, with Cholesky updates
+(Osborne, Presnell and Turlach, 2000).
 
-It minimises ½‖Aw − c‖² + ½ Σ cost·|w − kink| within bounds. A variable is either free, and so
-in the factor, or held at its kink or a bound. `gradient` is always Aᵀ(c − Aw).
+A variable is either free, and so in the factor, or held at its kink or a bound.
 """
 
 import math
 
 import numpy as np
+from scipy.linalg import lapack
 
 from cvxreg.linalg.design import Design
-from cvxreg.solvers.gram import extended
+from cvxreg.solvers.composite.inner import (
+    KINK,
+    LEFT,
+    LEFT_RATE,
+    LOWER,
+    RIGHT,
+    RIGHT_RATE,
+    UPPER,
+    InnerSolver,
+    Penalty,
+)
 from cvxreg.solvers.levels import StalledError
 from cvxreg.support import work
 from cvxreg.support.arrays import EPS, Array
-from cvxreg.support.jit import kernel
-
-# The rows of a `profile`, which has a column for each variable: its cost is FIXED + lam·WEIGHT.
-KINK, LOWER, UPPER, WEIGHT, FIXED = range(5)
+from cvxreg.support.jit import inlined, kernel
 
 # Added to the Gram's diagonal, in proportion. A dependent column then takes a long step along
 # the null direction, which the ratio test cuts short; the caller's refinement removes the bias.
 _DAMPING = 1e-13
+# So many variables are freed at once, which reads the factor once for all of them.
 _BATCH = 32
 # Multiplications between returns to Python, where Ctrl-C is noticed.
 _WORK = 3e8
 
 
-class ActiveSet:
-    def __init__(self) -> None:
-        # Both matrices have room to grow: `size` and `count` say how much of each is in use.
-        self.gram = np.empty((0, 0))
-        self.size = self.count = 0
-        self.factor = np.empty((0, 0))
-        self.free = np.empty(0, dtype=np.int64)
+class ActiveSet(InnerSolver):
+    """The first `count` entries of `free` are the free variables, in the order of the `factor`."""
 
-    def extend(self, columns: Design) -> None:
-        """Take on the columns that were appended since the last call."""
-        self.gram, self.size = extended(self.gram, self.size, columns), columns.shape[1]
+    name = "active_set"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.factor, self.free, self.count = np.empty((0, 0)), np.empty(0, dtype=np.int64), 0
+        self._is_stale = False
 
     def renumber(self, index: Array) -> None:
-        """Move each variable j to position index[j]; `extend` then supplies the whole Gram."""
+        super().renumber(index)
         self.free[: self.count] = index[self.free[: self.count]]
-        self.size = 0
 
-    def settle(
-        self, gradient: Array, w: Array, profile: Array, lam: float, slack: Array, residual: Array
-    ) -> Array:
-        """Move w and the gradient, in place, to the optimum. Returns the step, unrounded by w."""
-        step, rounds = np.zeros(len(w)), 0
+    def reweigh(self) -> None:
+        super().reweigh()
+        self._is_stale = True
+
+    def extend(self, columns: Design) -> None:
+        super().extend(columns)
+        if self._is_stale and (count := self.count):
+            work.count(0, factorisations=1)
+            block = self.gram[self.free[:count]].take(self.free[:count], axis=1)
+            block[np.diag_indices(count)] *= 1 + _DAMPING
+            lower, is_singular = lapack.dpotrf(block.T, lower=True, overwrite_a=True)
+            self.factor[:count, :count], self.count = lower.T, 0 if is_singular else count
+        self._is_stale = False
+
+    def trace(
+        self,
+        gradient: Array,
+        w: Array,
+        penalty: Penalty,
+        lams: Array,
+        slack: Array,
+        residual: Array,
+    ) -> tuple[Array, Array]:
+        ws, steps = np.empty((2, len(lams), len(w)))
+        step, done, rounds = np.zeros(len(w)), 0, 0
         work.count(0, factorisations=not self.count)
-        while rounds < 200 + 20 * len(w):
+        while rounds < len(lams) * (200 + 20 * len(w)):  # far more than it needs, unless it cycles
             if len(self.free) < min(self.count + _BATCH, len(w)):
                 self._enlarge(min(2 * self.count + 4 * _BATCH + 3, len(w)))
-            self.count, used, optimal = _advance(
-                self.gram,
-                gradient,
-                w,
-                step,
-                profile,
-                lam,
-                slack,
-                self.factor,
-                self.free,
-                self.count,
-            )
-            if optimal:
-                return step
+            self.count, used, done = _trace(
+                self.gram, gradient, w, step, penalty.profile, lams, slack,
+                self.factor, self.free, self.count, done, ws, steps,
+            )  # fmt: skip
+            if done == len(lams):
+                return ws, steps
             rounds += used
             work.count(0)
         raise StalledError
@@ -78,18 +96,61 @@ class ActiveSet:
         self.factor, self.free = factor, free
 
 
+@inlined
+def _half_slope(profile: Array, j: int, lam: float, is_right: bool) -> float:
+    left, right = (
+        profile[LEFT, j] + lam * profile[LEFT_RATE, j],
+        profile[RIGHT, j] + lam * profile[RIGHT_RATE, j],
+    )
+    return float(0.5 * (right if is_right else left))
+
+
 @kernel
-def gains(gradient: Array, w: Array, profile: Array, lam: float) -> Array:
+def gains_at_levels(gradients: Array, w: Array, profile: Array, lams: Array) -> Array:
     """How fast each variable alone could lower the objective; positive where it is not optimal."""
-    result = np.empty(len(w))
+    result = np.empty(gradients.shape)
+    for level in range(len(lams)):
+        _gains(gradients[level], w, profile, lams[level], result[level])
+    return result
+
+
+@kernel
+def _gains(gradient: Array, w: Array, profile: Array, lam: float, result: Array) -> None:
     for j in range(len(w)):
-        half_cost = 0.5 * (profile[FIXED, j] + lam * profile[WEIGHT, j])
-        up = gradient[j] - (half_cost if w[j] >= profile[KINK, j] else -half_cost)
-        down = -gradient[j] - (half_cost if w[j] <= profile[KINK, j] else -half_cost)
+        up = gradient[j] - _half_slope(profile, j, lam, w[j] >= profile[KINK, j])
+        down = _half_slope(profile, j, lam, w[j] > profile[KINK, j]) - gradient[j]
         up = up if w[j] < profile[UPPER, j] else -np.inf
         down = down if w[j] > profile[LOWER, j] else -np.inf
         result[j] = up if up > down else down
-    return result
+
+
+@kernel
+def _side(gradient: Array, w: Array, profile: Array, j: int, lam: float) -> float:
+    """The side of its kink on which a variable is, or to which it would move."""
+    middle = 0.5 * (_half_slope(profile, j, lam, False) + _half_slope(profile, j, lam, True))
+    return math.copysign(
+        1.0, gradient[j] - middle if w[j] == profile[KINK, j] else w[j] - profile[KINK, j]
+    )
+
+
+@kernel
+def _trace(
+    gram: Array, gradient: Array, w: Array, step: Array, profile: Array, lams: Array, slack: Array,
+    factor: Array, free: Array, count: int, done: int, ws: Array, steps: Array,
+) -> tuple[int, int, int]:  # fmt: skip
+    """Level after level, until the factor needs room or Python its turn."""
+    rounds = 0
+    while done < len(lams) and rounds * count * len(w) < _WORK:
+        count, used, is_optimal = _advance(
+            gram, gradient, w, step, profile, lams[done], slack, factor, free, count
+        )
+        rounds += used
+        if not is_optimal:
+            break
+        for j in range(len(w)):
+            ws[done, j], steps[done, j] = w[j], step[j]
+        done += 1
+    return count, rounds, done
 
 
 @kernel
@@ -109,16 +170,13 @@ def _advance(
     size, effort, rounds, travelled = len(w), 0.0, 0, 0.0
     move, scratch = np.empty(size), np.empty((_BATCH, len(free)))
     half_solved = np.empty((1, len(free)))
-    side = np.empty(size)
+    side, scores = np.empty(size), np.empty(size)
     for j in range(size):
-        side[j] = math.copysign(
-            1.0, gradient[j] if w[j] == profile[KINK, j] else w[j] - profile[KINK, j]
-        )
+        side[j] = _side(gradient, w, profile, j, lam)
     while True:
         for i in range(count):
-            j = free[i]
-            half_solved[0, i] = gradient[j] - 0.5 * side[j] * (
-                profile[FIXED, j] + lam * profile[WEIGHT, j]
+            half_solved[0, i] = gradient[free[i]] - _half_slope(
+                profile, free[i], lam, side[free[i]] > 0
             )
         _forward(factor, half_solved, 1, count)
         count, solves = _descend(w, move, side, profile, lam, factor, free, count, half_solved[0])
@@ -129,7 +187,7 @@ def _advance(
                 _add_multiple(gradient, -move[j], gram[j])
 
         # Gains below the rounding that the updates have left in the gradient are not real.
-        scores = gains(gradient, w, profile, lam)
+        _gains(gradient, w, profile, lam, scores)
         for j in range(size):
             length = math.sqrt(gram[j, j])
             scores[j] = (scores[j] - slack[j]) / length - 4 * EPS * travelled if length > 0 else 0.0
@@ -141,8 +199,7 @@ def _advance(
         if entering == 0 or effort > _WORK or len(free) < min(count + _BATCH, size):
             return count, rounds, (entering == 0 and count < len(free)) or count == size
         for i in range(count, count + entering):
-            if w[free[i]] == profile[KINK, free[i]]:
-                side[free[i]] = math.copysign(1.0, gradient[free[i]])
+            side[free[i]] = _side(gradient, w, profile, free[i], lam)
         _append(gram, factor, free, count, entering, scratch)
         count += entering
 
@@ -175,8 +232,12 @@ def _descend(
         for i in range(count):
             j = free[i]
             stops[i] = profile[UPPER, j] if direction[i] > 0 else profile[LOWER, j]
-            kinked = profile[FIXED, j] + lam * profile[WEIGHT, j] > 0 and side[j] * direction[i] < 0
-            if kinked and (profile[KINK, j] - stops[i]) * direction[i] < 0:
+            kinked = _half_slope(profile, j, lam, False) < _half_slope(profile, j, lam, True)
+            if (
+                kinked
+                and side[j] * direction[i] < 0
+                and (profile[KINK, j] - stops[i]) * direction[i] < 0
+            ):
                 stops[i] = profile[KINK, j]
             ratios[i] = (stops[i] - w[j]) / direction[i] if direction[i] != 0 else np.inf
             length = min(length, max(ratios[i], 0.0))

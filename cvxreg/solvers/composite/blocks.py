@@ -8,6 +8,7 @@ number for each group, its length. That leaves only errors in the directions, wh
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from scipy import linalg
@@ -16,7 +17,15 @@ from cvxreg.formulation.functions import GroupNorm
 from cvxreg.formulation.term import Term
 from cvxreg.linalg.design import Design
 from cvxreg.solvers.composite.inner import (
-    KINK, LEFT, LEFT_RATE, LOWER, RIGHT, RIGHT_RATE, UPPER, InnerSolver, Penalty,
+    KINK,
+    LEFT,
+    LEFT_RATE,
+    LOWER,
+    RIGHT,
+    RIGHT_RATE,
+    UPPER,
+    InnerSolver,
+    Penalty,
 )
 from cvxreg.solvers.levels import StalledError
 from cvxreg.support import work
@@ -44,11 +53,14 @@ class Groups(Penalty):
     @classmethod
     def of(cls, profile: Array, term: Term) -> "Groups":
         """Each variable beyond the term's is a group of its own, at no cost."""
-        function, padding = term.function, (0, profile.shape[1] - term.rows)
-        assert isinstance(function, GroupNorm)
+        function, padding = cast(GroupNorm, term.function), (0, profile.shape[1] - term.rows)
         groups = np.append(function.groups, function.groups.max() + 1 + np.arange(padding[1]))
-        scales = np.append(np.ones(term.rows) * term.matrix.diagonal, np.ones(padding[1]))
-        return cls(profile, GroupNorm(np.pad(function.weights, padding), groups) if padding[1] else function, scales)
+        scales = np.append(term.matrix.apply(np.ones(term.rows)), np.ones(padding[1]))
+        return cls(
+            profile,
+            GroupNorm(np.pad(function.weights, padding), groups) if padding[1] else function,
+            scales,
+        )
 
     @cached_property
     def rates(self) -> Array:
@@ -71,14 +83,18 @@ class Groups(Penalty):
 
     def violations(self, gradients: Array, w: Array, lams: Array) -> Array:
         v = (w - self.profile[KINK]) * self.scales
-        return _violations(gradients, 1 / self.scales, v, self.costs, *self.layout, lams, self.is_loose)
+        return _violations(
+            gradients, 1 / self.scales, v, self.costs, *self.layout, lams, self.is_loose
+        )
 
     def block_sizes(self, sizes: Array) -> Array:
         return self.norm.norms(sizes / self.scales)
 
     def on(self, index: Array) -> Penalty:
         norm = GroupNorm(self.norm.weights[index], self.norm.groups[index])
-        return replace(self, profile=self.profile.take(index, axis=1), norm=norm, scales=self.scales[index])
+        return replace(
+            self, profile=self.profile.take(index, axis=1), norm=norm, scales=self.scales[index]
+        )
 
     def loosened(self, is_loose: bool) -> Penalty:
         return replace(self, is_loose=is_loose)
@@ -104,7 +120,9 @@ class BlockDescent(InnerSolver):
             work.count(factorisations=1)
             _sweep(*arguments)
             self._newton(penalty, lam, gradient, v, step, by_lengths=count < patience)
-            violations = _violations(gradient[None], units, v, costs, *penalty.layout, lams, penalty.is_loose)[0]
+            violations = _violations(
+                gradient[None], units, v, costs, *penalty.layout, lams, penalty.is_loose
+            )[0]
             # The updates have left rounding in the gradient, in proportion to the way travelled.
             if (violations <= 0.5 * slack + (4 * EPS * np.abs(step) @ lengths) * sizes).all():
                 w[:] = penalty.clip(penalty.profile[KINK] + v * units)
@@ -143,7 +161,9 @@ class BlockDescent(InnerSolver):
         except np.linalg.LinAlgError:
             return
         direction = np.zeros(len(v))
-        solved = linalg.cho_solve(factor, np.add.reduceat(basis * descent, starts), check_finite=False)
+        solved = linalg.cho_solve(
+            factor, np.add.reduceat(basis * descent, starts), check_finite=False
+        )
         direction[face] = basis * np.repeat(solved, runs)
 
         def cost(v: Array) -> float:
@@ -182,7 +202,14 @@ def _unbalanced(slope: float, value: float, costs: Array, j: int, lam: float) ->
 
 @kernel
 def _violations(
-    gradients: Array, units: Array, v: Array, costs: Array, members: Array, edges: Array, lams: Array, is_loose: bool
+    gradients: Array,
+    units: Array,
+    v: Array,
+    costs: Array,
+    members: Array,
+    edges: Array,
+    lams: Array,
+    is_loose: bool,
 ) -> Array:
     result = np.empty(gradients.shape)
     for level in range(len(lams)):
@@ -195,7 +222,9 @@ def _violations(
             length = math.sqrt(length)
             for j in own:
                 along = v[j] / length if length > 0 else 0.0
-                rest = _unbalanced(gradients[level, j] * units[j] - weight * along, v[j], costs, j, lam)
+                rest = _unbalanced(
+                    gradients[level, j] * units[j] - weight * along, v[j], costs, j, lam
+                )
                 radial, total = radial + rest * along, total + rest**2
             violation = math.sqrt(total) - (weight if length == 0 else 0.0)
             if is_loose and length > 0 and weight > 0:
@@ -207,7 +236,15 @@ def _violations(
 
 @kernel
 def _sweep(
-    gram: Array, units: Array, costs: Array, members: Array, edges: Array, lam: float, gradient: Array, v: Array, step: Array
+    gram: Array,
+    units: Array,
+    costs: Array,
+    members: Array,
+    edges: Array,
+    lam: float,
+    gradient: Array,
+    v: Array,
+    step: Array,
 ) -> None:
     """For each group in turn, zero if that is best; else some proximal gradient steps on it alone."""
     new, aim = np.empty(len(v)), np.empty(len(v))
@@ -235,7 +272,8 @@ def _sweep(
                     aim[j] = new[j] + slope * units[j] / lipschitz
                 _prox(aim, own, costs, lam, 1 / lipschitz, new)
         for j in own:
-            if (change := (new[j] - v[j]) * units[j]) != 0:
+            change = (new[j] - v[j]) * units[j]
+            if change != 0:
                 v[j], step[j], row = new[j], step[j] + change, gram[j]
                 for k in range(len(v)):
                     gradient[k] -= change * row[k]
@@ -246,7 +284,10 @@ def _prox(aim: Array, own: Array, costs: Array, lam: float, length: float, new: 
     """Soft-threshold each entry, then shrink the group by the factor that suits it within its bounds."""
     weight, size = 0.5 * lam * length * costs[KINK, own[0]], 0.0
     for j in own:
-        left, right = (length * _half_slope(costs, j, lam, False), length * _half_slope(costs, j, lam, True))
+        left, right = (
+            length * _half_slope(costs, j, lam, False),
+            length * _half_slope(costs, j, lam, True),
+        )
         aim[j] -= min(max(aim[j], left), right)
         is_blocked = (aim[j] < 0 == costs[LOWER, j]) or (aim[j] > 0 == costs[UPPER, j])
         aim[j] = 0.0 if is_blocked else aim[j]

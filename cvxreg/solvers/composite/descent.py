@@ -7,7 +7,7 @@ gradients (Hestenes and Stiefel, 1952) converge on it.
 import numpy as np
 
 from cvxreg.linalg.design import Design
-from cvxreg.solvers.composite.active_set import FIXED, KINK, LOWER, UPPER, WEIGHT, gains
+from cvxreg.solvers.composite.inner import KINK, LOWER, UPPER, InnerSolver, Penalty
 from cvxreg.solvers.levels import StalledError
 from cvxreg.support import work
 from cvxreg.support.arrays import EPS, Array, norm, reciprocal
@@ -22,7 +22,9 @@ _STEPS_INSIDE, _STEPS_OUTSIDE, _REDUCTION_OUTSIDE = 600, 60, 1e-2
 _BACKTRACKS = 10
 
 
-class Descent:
+class Descent(InnerSolver):
+    name, shares_work = "active_set", False
+
     def extend(self, columns: Design) -> None:
         self.columns = columns
         matrix, self._direction, self._shifts = columns.uncentred
@@ -30,18 +32,14 @@ class Descent:
         self._squares = np.maximum(matrix.power(2).sum(axis=0) - self._shifts**2, 0)
         self._inverse_squares = reciprocal(self._squares)
 
-    def renumber(self, index: Array) -> None:
-        """Nothing here is kept by position."""
-
     def settle(
-        self, gradient: Array, w: Array, profile: Array, lam: float, slack: Array, residual: Array
+        self, gradient: Array, w: Array, penalty: Penalty, lam: float, slack: Array, residual: Array
     ) -> Array:
-        """Move w, the gradient and the residual, in place, to the optimum. Returns the step."""
         step = np.zeros(len(w))
-        half_cost = 0.5 * (profile[FIXED] + lam * profile[WEIGHT])
+        profile, half_slopes = penalty.profile, penalty.half_slopes(lam)
         slack = slack + 8 * EPS * norm(residual) * np.sqrt(self._squares)
         for _ in range(_ROUNDS):
-            excess = gains(gradient, w, profile, lam) - slack
+            excess = penalty.violations(gradient[None], w, np.array([lam]))[0] - slack
             if excess.max() <= 0:
                 return step
             work.count()
@@ -49,20 +47,31 @@ class Descent:
             for _ in range(_SWEEPS):
                 _sweep(
                     *self._csc, self._direction, self._shifts, self._inverse_squares,
-                    np.flatnonzero(off_kink | (excess > 0)), profile, half_cost, w, step, residual,
+                    np.flatnonzero(off_kink | (excess > 0)), profile, half_slopes, w, step, residual,
                 )  # fmt: skip
-            self._converge_on_face(w, step, residual, profile, half_cost, slack)
+            self._converge_on_face(w, step, residual, profile, half_slopes, slack)
             gradient[:] = self.columns.tdot(residual)
         raise StalledError
 
     def _converge_on_face(
-        self, w: Array, step: Array, residual: Array, profile: Array, half_cost: Array, slack: Array
+        self,
+        w: Array,
+        step: Array,
+        residual: Array,
+        profile: Array,
+        half_slopes: Array,
+        slack: Array,
     ) -> None:
-        side = np.sign(w - profile[KINK]) * (half_cost > 0)
+        left, right = half_slopes
+        side = np.sign(w - profile[KINK]) * (left < right)
         lower = np.where(side > 0, np.maximum(profile[LOWER], profile[KINK]), profile[LOWER])
         upper = np.where(side < 0, np.minimum(profile[UPPER], profile[KINK]), profile[UPPER])
-        face = np.flatnonzero((lower < w) & (w < upper) & ((side != 0) | (half_cost == 0)))
-        slopes, low, high = (side * half_cost)[face], (lower - w)[face], (upper - w)[face]
+        face = np.flatnonzero((lower < w) & (w < upper) & ((side != 0) | (left == right)))
+        slopes, low, high = (
+            np.where(side > 0, right, left)[face],
+            (lower - w)[face],
+            (upper - w)[face],
+        )
         move = _conjugate_gradients(
             *self._csc, self._direction, self._shifts, self._inverse_squares,
             face, slopes, slack[face], low, high, residual,
@@ -92,7 +101,7 @@ def _sweep(
     inverse_squares: Array,
     chosen: Array,
     profile: Array,
-    half_cost: Array,
+    half_slopes: Array,
     w: Array,
     step: Array,
     residual: Array,
@@ -103,9 +112,12 @@ def _sweep(
         slope = deferred_shift * shifts[j]
         for p in range(indptr[j], indptr[j + 1]):
             slope += data[p] * residual[indices[p]]
-        smooth_step, threshold = slope * inverse_squares[j], half_cost[j] * inverse_squares[j]
+        if_left, if_right = (
+            (slope - half_slopes[0, j]) * inverse_squares[j],
+            (slope - half_slopes[1, j]) * inverse_squares[j],
+        )
         to_kink = profile[KINK, j] - w[j]
-        change = min(max(to_kink, smooth_step - threshold), smooth_step + threshold)
+        change = min(max(to_kink, if_right), if_left)
         new = profile[KINK, j] if change == to_kink else w[j] + change
         if not profile[LOWER, j] <= new <= profile[UPPER, j]:
             new = min(max(new, profile[LOWER, j]), profile[UPPER, j])

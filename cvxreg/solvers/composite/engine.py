@@ -6,10 +6,11 @@ step of iterative refinement, and the residual is a dual point that is accurate 
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
-from cvxreg.formulation.problem import LOSS, PENALTY, Candidate
+from cvxreg.formulation.problem import PENALTY, Candidate, Level
 from cvxreg.formulation.structure import Structure
 from cvxreg.solvers.composite.splitting import Splitting
 from cvxreg.solvers.composite.steps import NewtonSteps, Steps
@@ -18,7 +19,6 @@ from cvxreg.solvers.levels import StalledError, typical_lam
 from cvxreg.solvers.snap import NOISE
 from cvxreg.support.arrays import EPS, Array, norm, reciprocal
 
-_MOST_UNHELD = 3000
 _ROUNDS = 200
 # A far lam is approached in stages of this ratio, which keeps wrong columns out of the working set.
 # Sparse columns barely interact, so few wrong ones come in from further away.
@@ -39,9 +39,17 @@ class CompositeEngine(Engine):
     def __init__(self, structure: Structure, settings: Settings) -> None:
         super().__init__(structure, settings)
         self.splitting = splitting = Splitting(structure)
-        level = self.problem.level
-        self._first_lam = level.value if level.form == "lam" or splitting.has_fixed_gram else typical_lam(self.problem)
-        self.steps = (Steps if structure.loss == "squares" else NewtonSteps)(splitting, self._first_lam, settings.start)
+        form, value = self.problem.level
+        # Squares that lam multiplies need some lam to begin with.
+        lam = (
+            1.0
+            if splitting.has_fixed_gram
+            else (form == "lam" and value) or typical_lam(self.problem)
+        )
+        self.steps = (Steps if structure.loss == "squares" else NewtonSteps)(
+            splitting, lam, settings.start
+        )
+        self.traces_paths, self._is_bounded = splitting.is_simple, False
         self.lam = math.inf if settings.start is None else 0.0
         self.gradient = self.steps.gradient()
         self._critical_lam = self._entry_lam()
@@ -50,23 +58,13 @@ class CompositeEngine(Engine):
 
     @staticmethod
     def suits(structure: Structure) -> bool:
-        problem, kinds = structure.problem, structure.kinds
-        if structure.loss not in ("squares", "smooth") or problem.conic or structure.is_on_line:
+        if (
+            structure.loss not in ("squares", "smooth")
+            or structure.problem.conic
+            or structure.is_on_line
+        ):
             return False
-        if not structure.named("groups", "other", "smooth", "cone") == [PENALTY] * (kinds[PENALTY] in ("groups", "other")):
-            return False
-        splitting = Splitting(structure)
-        if structure.penalty in ("groups", "other"):
-            if not problem.penalty.on_coefficients:
-                return False
-            others = [problem.terms[name] for name in splitting.direct if name not in (PENALTY, "bounds")]
-            if structure.penalty == "other":
-                return problem.penalty.function.separable and problem.penalty.matrix.is_exact and not (others or splitting.slacks or splitting.linear) and splitting.unheld <= _MOST_UNHELD
-            if not all(np.array_equal(term.target / term.matrix.diagonal, problem.penalty.target / problem.penalty.matrix.diagonal) for term in others):
-                return False
-        # Without any curvature, a linear program is left to the methods that are made for it.
-        is_curved = splitting.squares or problem.loss.data.column_norms.any()
-        return splitting.unheld <= _MOST_UNHELD and bool(is_curved or not splitting.linear)
+        return Splitting(structure).is_complete
 
     @property
     def name(self) -> str:  # type: ignore[override]
@@ -75,6 +73,10 @@ class CompositeEngine(Engine):
     @property
     def w(self) -> Array:
         return self.steps.w
+
+    def candidates(self, level: Level) -> Iterator[Candidate]:
+        self._is_bounded = level.bounded is not None
+        return super().candidates(level)
 
     def solve(self, lam: float) -> Candidate:
         self.settle(lam)
@@ -118,7 +120,9 @@ class CompositeEngine(Engine):
             is_last = steps.working_set.is_whole or stage < _END_OF_PATH * critical
             stage = lam if is_last else max(lam, ratio * stage)
             slack = self._slack(stage, size, self._precision)
-            excess = steps.penalty.violations(self.gradient[None], self.w, np.array([stage]))[0] - slack
+            excess = (
+                steps.penalty.violations(self.gradient[None], self.w, np.array([stage]))[0] - slack
+            )
             if not (worst := excess.max()) < math.inf:
                 break
             if worst > 0 or not steps.is_exact_at(stage):
@@ -138,14 +142,22 @@ class CompositeEngine(Engine):
 
     def path(self, lams: Array) -> Candidate | None:
         steps, (rows, width) = self.steps, self.steps.design.shape
-        if self.splitting.slacks or self.splitting.linear or not self.splitting.has_fixed_gram:
+        if not self.traces_paths:
             return None
+        self._is_bounded = False
         steps.begin_path(self.settings.tol)
-        if width <= min(rows, _NARROW) and lams[-1] < _DEEP * self._critical_lam and not steps.working_set.is_whole and self.structure.loss == "squares":
+        if (
+            width <= min(rows, _NARROW)
+            and lams[-1] < _DEEP * self._critical_lam
+            and not steps.working_set.is_whole
+            and self.structure.loss == "squares"
+        ):
             steps.working_set.admit(None)
         # A certificate can take a squared loss's dual from w, unless a column has no penalty.
         keeps_duals = self.structure.loss != "squares" or not steps.penalty.rates.all()
         ws, intercepts = np.zeros((len(lams), width)), np.zeros(len(lams))
+        if steps.penalty.rest.any():
+            ws[:] = steps.penalty.rest
         residuals = np.zeros((len(lams), rows * keeps_duals))
         done, trend = 0, np.zeros(width)
         while done < len(lams):
@@ -178,8 +190,9 @@ class CompositeEngine(Engine):
         for _ in range(_ROUNDS):
             index, is_whole = steps.working_set.index, steps.working_set.is_whole
             # With every column in the working set, the residuals on the way may be of no use.
-            found, intercepts[pending], residuals = steps.take(lams[pending], self.gradient, slack, all_residuals=bool(kept.size) or not is_whole)
-            ws[pending] = self.w if self.w.any() and steps.penalty.profile[0].any() or steps.penalty.rest.any() else 0.0
+            found, intercepts[pending], residuals = steps.take(
+                lams[pending], self.gradient, slack, all_residuals=bool(kept.size) or not is_whole
+            )
             ws[np.ix_(pending, index)] = found
             if kept.size:
                 kept[pending] = residuals
@@ -187,10 +200,14 @@ class CompositeEngine(Engine):
             self.gradient, self.lam = gradients[-1].copy(), float(lams[pending[-1]])
             if is_whole:
                 return
-            closeness = steps.penalty.violations(gradients, self.w, _CLOSENESS * lams[pending]).max(axis=0)
+            closeness = steps.penalty.violations(gradients, self.w, _CLOSENESS * lams[pending]).max(
+                axis=0
+            )
             closeness[index] = 0
             close = np.flatnonzero(closeness > 0)
-            violations = steps.penalty.on(close).violations(gradients.take(close, axis=1), self.w[close], lams[pending])
+            violations = steps.penalty.on(close).violations(
+                gradients.take(close, axis=1), self.w[close], lams[pending]
+            )
             is_spoiled = (violations > slack[close]).any(axis=1)
             if not is_spoiled.any():
                 return
@@ -205,7 +222,7 @@ class CompositeEngine(Engine):
         if self.splitting.linear:  # the certificate cannot shrink a linear term's dual
             return 0.0
         # The bounded forms magnify a violation, by lam·t over the loss.
-        return min(self.settings.tol, 1e-6) / (10 if self.problem.level.form == "lam" else 5000)
+        return min(self.settings.tol, 1e-6) / (5000 if self._is_bounded else 10)
 
     def _entry_lam(self) -> float:
         """The lam at which the first penalised column wants to leave its rest."""
@@ -220,5 +237,5 @@ class CompositeEngine(Engine):
     def _grow(self, excess: Array, generous: bool = False) -> None:
         steps = self.steps
         if not steps.working_set.is_whole:
-            support = int(np.count_nonzero(self.w != steps.penalty.profile[0]))
+            support = int(np.count_nonzero(self.w != steps.penalty.rest))
             steps.working_set.grow(excess * steps.inverse_norms, support, generous)

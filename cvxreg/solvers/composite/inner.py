@@ -6,6 +6,7 @@ direction.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,13 +24,17 @@ class Penalty(ABC):
 
     profile: Array
 
-    @property
+    @cached_property
     def rest(self) -> Array:
         """Where the variables stay while they are outside the working set."""
         return self.clip(self.profile[KINK])
 
     def clip(self, w: Array) -> Array:
-        return np.minimum(np.maximum(w, self.profile[LOWER]), self.profile[UPPER])
+        return np.asarray(np.minimum(np.maximum(w, self.profile[LOWER]), self.profile[UPPER]))
+
+    def half_slopes(self, lam: float) -> Array:
+        """A row for the left of each kink, and one for the right."""
+        return np.asarray(0.5 * (self.profile[LEFT : RIGHT + 1] + lam * self.profile[LEFT_RATE:]))
 
     @property
     @abstractmethod
@@ -47,6 +52,10 @@ class Penalty(ABC):
     @abstractmethod
     def on(self, index: Array) -> "Penalty":
         """The penalty of these variables, which are whole blocks."""
+
+    def loosened(self, is_loose: bool) -> "Penalty":
+        """With violations that only the gap has to tolerate, and not the coefficients."""
+        return self
 
     @abstractmethod
     def solver(self, columns: Design) -> type["InnerSolver"]:
@@ -71,8 +80,18 @@ class InnerSolver(ABC):
         """Each variable j moves to position index[j]; `extend` then supplies all the columns."""
         self.size = 0
 
+    def reweigh(self) -> None:
+        """The rows change their weights; `extend` then supplies all the columns."""
+        self.size = 0
+
     def trace(
-        self, gradient: Array, w: Array, penalty: Penalty, lams: Array, slack: Array, residual: Array
+        self,
+        gradient: Array,
+        w: Array,
+        penalty: Penalty,
+        lams: Array,
+        slack: Array,
+        residual: Array,
     ) -> tuple[Array, Array]:
         """For each level in turn: the optimum, and the step from w to it, unrounded by w.
 

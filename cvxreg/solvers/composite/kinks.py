@@ -18,7 +18,7 @@ _WIDEST_GRAM, _WIDE_GRAM, _FILL = 6000, 600, 10
 class Kinks(Penalty):
     @cached_property
     def rates(self) -> Array:
-        return 0.5 * np.maximum(self.profile[RIGHT_RATE], -self.profile[LEFT_RATE])
+        return np.asarray(0.5 * np.maximum(self.profile[RIGHT_RATE], -self.profile[LEFT_RATE]))
 
     def violations(self, gradients: Array, w: Array, lams: Array) -> Array:
         return gains_at_levels(gradients, w, self.profile, lams)
@@ -30,4 +30,8 @@ class Kinks(Penalty):
         width = columns.shape[1]
         if not columns.is_sparse or width <= _WIDE_GRAM:
             return ActiveSet
-        return Descent if width > _WIDEST_GRAM or width**2 > _FILL * columns.uncentred[0].nnz else ActiveSet
+        return (
+            Descent
+            if width > _WIDEST_GRAM or width**2 > _FILL * columns.uncentred[0].nnz
+            else ActiveSet
+        )

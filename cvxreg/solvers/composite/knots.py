@@ -10,10 +10,11 @@ from functools import partial
 import numpy as np
 from scipy import linalg
 
-from cvxreg.formulation.problem import Problem
-from cvxreg.solvers.composite.active_set import FIXED, KINK, LOWER, UPPER, WEIGHT
-from cvxreg.solvers.composite.engine import LassoEngine
-from cvxreg.solvers.quadratic.system import cholesky
+from cvxreg.formulation.structure import Structure
+from cvxreg.linalg.factors import cholesky
+from cvxreg.solvers.composite.engine import CompositeEngine
+from cvxreg.solvers.composite.inner import KINK, LOWER, RIGHT, RIGHT_RATE, UPPER
+from cvxreg.solvers.engine import Settings
 from cvxreg.support.arrays import Array, dense, reciprocal
 
 # Knots closer than this, in ratio, count as one.
@@ -26,10 +27,10 @@ _LEAST_KNOT = 1e-11
 _CHOLESKY_RCOND, _RANK_RCOND = 1e-12, 1e-14
 
 
-def find_knots(problem: Problem) -> list[float]:
+def find_knots(structure: Structure) -> list[float]:
     """Every knot, from lam_max down to 0."""
-    engine = LassoEngine(problem, 0.0)
-    engine.top()
+    engine = CompositeEngine(structure, Settings(tol=0.0))
+    engine.at_zero_penalty()
     knots = [engine.lam]
     while knots[-1] > 0:
         # Probe just below the last knot; back up if that has jumped over a short piece.
@@ -44,21 +45,26 @@ def find_knots(problem: Problem) -> list[float]:
     return knots
 
 
-def _piece(engine: LassoEngine) -> tuple[float, float]:
+def _piece(engine: CompositeEngine) -> tuple[float, float]:
     """The greatest and the least lam between which the engine's solution stays linear."""
-    w, profile, lam, design = engine.w, engine.profile, engine.lam, engine.design
+    w, profile, lam, design = (
+        engine.w,
+        engine.steps.penalty.profile,
+        engine.lam,
+        engine.steps.design,
+    )
     side = np.sign(w - profile[KINK])
     inside = (profile[LOWER] < w) & (w < profile[UPPER])
-    free = inside & ((side != 0) | (profile[WEIGHT] + profile[FIXED] == 0))
+    free = inside & ((side != 0) | (profile[RIGHT_RATE] + profile[RIGHT] == 0))
     index = np.flatnonzero(free)
 
     # Rates of change with lam, of the coefficients and of the correlations 2·Xᵀ·residual.
     w_rate, correlation_rate = np.zeros(len(w)), np.zeros(len(w))
     if index.size:
         columns = design.take(index)
-        units = reciprocal(engine.least_squares.norms[index])
+        units = reciprocal(engine.steps.norms[index])
         gram = dense(columns.gram()) * np.outer(units, units)
-        rhs = -0.5 * (side * profile[WEIGHT])[index]
+        rhs = -0.5 * (side * profile[RIGHT_RATE])[index]
         invert = _inverter(gram)
         for _ in range(2):
             residual = rhs - columns.tdot(columns.dot(w_rate[index]))
@@ -66,7 +72,7 @@ def _piece(engine: LassoEngine) -> tuple[float, float]:
         correlation_rate = -2 * design.tdot(columns.dot(w_rate[index]))
 
     # Each pair is a margin that must stay non-negative, and its rate.
-    correlation, cost = 2 * engine.gradient, profile[FIXED] + lam * profile[WEIGHT]
+    correlation, cost = 2 * engine.gradient, profile[RIGHT] + lam * profile[RIGHT_RATE]
     margins: list[tuple[Array, Array, Array]] = [
         (free & (cost > 0), np.abs(w - profile[KINK]), side * w_rate),
         (free, w - profile[LOWER], w_rate),
@@ -74,9 +80,9 @@ def _piece(engine: LassoEngine) -> tuple[float, float]:
     ]
     for sign, can_move in ((1, w < profile[UPPER]), (-1, w > profile[LOWER])):
         outward = np.where(sign * side >= 0, 1, -1)
-        rate = outward * profile[WEIGHT] - sign * correlation_rate
+        rate = outward * profile[RIGHT_RATE] - sign * correlation_rate
         # A column that stays tied with the support, as a duplicate does, never crosses.
-        moving = np.abs(rate) > _RESOLUTION * (profile[WEIGHT] + np.abs(correlation_rate))
+        moving = np.abs(rate) > _RESOLUTION * (profile[RIGHT_RATE] + np.abs(correlation_rate))
         margins.append((~free & can_move & moving, outward * cost - sign * correlation, rate))
     margin = np.concatenate([np.maximum(value[mask], 0) for mask, value, _ in margins])
     rate = np.concatenate([value[mask] for mask, _, value in margins])

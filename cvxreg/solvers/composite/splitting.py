@@ -20,6 +20,7 @@ from cvxreg.support.arrays import Array, Sparse, reciprocal, scale_rows
 
 # How much heavier than the data an equation is. Each multiplier update gains about its square.
 _STIFFNESS = 1000.0
+_MOST_UNHELD = 3000
 
 
 class Splitting:
@@ -35,9 +36,15 @@ class Splitting:
         self.structure, self.problem = structure, structure.problem
         problem, terms = self.problem, self.problem.terms
         self.squares, kinks = structure.named("squares"), structure.named("kink")
-        self.linear = [n for n in kinks if n != PENALTY and np.array_equal(*terms[n].function.dual_box)]
+        self.linear = [
+            n for n in kinks if n != PENALTY and np.array_equal(*terms[n].function.dual_box)
+        ]
         on_w = [name for name in kinks if terms[name].on_coefficients and name not in self.linear]
-        self.direct = [*structure.named("groups", "other"), *on_w[:1], *({BOUNDS} & terms.keys())]
+        self.direct = [
+            *structure.named("groups", "other", "smooth"),
+            *on_w[:1],
+            *({BOUNDS} & terms.keys()),
+        ]
         self.slacks: dict[str, slice] = {}
         self.size = problem.width
         for name in structure.named("kink", "interval"):
@@ -45,14 +52,33 @@ class Splitting:
                 self.slacks[name] = slice(self.size, self.size + terms[name].rows)
                 self.size += terms[name].rows
         # In the residual form the fixed terms stand beside the penalty, so lam multiplies them too.
-        self._scaled = problem.regularisers.keys() if problem.level.form == "residual" else {PENALTY}
+        self._scaled = (
+            problem.regularisers.keys() if problem.level.form == "residual" else {PENALTY}
+        )
         self.has_fixed_gram = not any(name in self._scaled for name in self.squares)
 
     @property
-    def unheld(self) -> int:
-        """About how many variables have no kink to rest at, and so enter the dense factor."""
-        has_kinks = any(self.problem.terms[name].function.sparsifies for name in self.direct)
-        return self.size - self.problem.width * has_kinks
+    def is_complete(self) -> bool:
+        """Whether every term has found a place, and the inner solver's dense factor is affordable."""
+        problem, structure, penalty = self.problem, self.structure, self.problem.penalty
+        blocks = structure.named("groups", "other", "smooth", "cone")
+        direct = {name: problem.terms[name] for name in self.direct if name != BOUNDS}
+        # Variables with no kink to rest at all enter that factor.
+        unheld = self.size - problem.width * any(t.function.sparsifies for t in direct.values())
+        if unheld > _MOST_UNHELD or blocks not in ([], [PENALTY]):
+            return False
+        if not blocks:  # a linear program, with no curvature, is left to the methods made for it
+            return bool(not self.linear or self.squares or problem.loss.data.column_norms.any())
+        if structure.penalty == "groups":
+            kinks = [t.target / t.matrix.diagonal for t in direct.values() if t.on_coefficients]
+            return penalty.on_coefficients and all(np.array_equal(kinks[0], k) for k in kinks)
+        is_alone = len(direct) == 1 and not (self.slacks or self.linear)
+        return is_alone and penalty.matrix.is_exact and penalty.function.separable
+
+    @property
+    def is_simple(self) -> bool:
+        """Whether lam changes only the slopes of a penalty on w, so that levels can share their work."""
+        return self.has_fixed_gram and not (self.slacks or self.linear)
 
     def least_squares(self, lam: float) -> tuple[LeastSquares, Sparse | None]:
         """With it, the equations of the slack variables, which are its last rows."""
@@ -61,7 +87,9 @@ class Splitting:
         if not self.slacks:
             return LeastSquares(problem.loss, squares), None
         rows = sparse.vstack([terms[name].matrix.explicit for name in self.slacks], format="csr")
-        scales = np.sqrt(problem.column_scales**2 + sum(t.data.column_squares for t in squares.values()))
+        scales = np.sqrt(
+            problem.column_scales**2 + sum(t.data.column_squares for t in squares.values())
+        )
         largest = abs(rows @ sparse.diags_array(1 / scales)).max(axis=1).toarray().ravel()
         equations = sparse.hstack([rows, -sparse.eye_array(rows.shape[0])], format="csr")
         equations = scale_rows(_STIFFNESS / np.where(largest > 0, largest, 1.0), equations)
@@ -76,20 +104,27 @@ class Splitting:
             term = problem.terms[name]
             unit = 1.0 if name in self.slacks else term.matrix.diagonal
             if kinds[name] == "interval":
-                profile[inner.LOWER : inner.UPPER + 1, place] = (term.function.limits + term.target) / unit
+                profile[inner.LOWER : inner.UPPER + 1, place] = (
+                    term.function.limits + term.target
+                ) / unit
             elif term.offset is not None:
                 profile[inner.KINK, place] = term.offset / unit
             if kinds[name] == "kink":
                 left = inner.LEFT_RATE if name in self._scaled else inner.LEFT
-                profile[left, place], profile[left + 1, place] = (unit * s for s in term.function.dual_box)
+                profile[left, place], profile[left + 1, place] = (
+                    unit * s for s in term.function.dual_box
+                )
         for name in self.linear:
-            left, term = inner.LEFT_RATE if name in self._scaled else inner.LEFT, problem.terms[name]
+            left, term = (
+                inner.LEFT_RATE if name in self._scaled else inner.LEFT,
+                problem.terms[name],
+            )
             profile[left : left + 2, own] += term.adjoint(term.function.dual_box[0])
-        if not norms.all() and self.has_fixed_gram:  # a column that moves nothing stays at rest
+        if not norms.all():  # a column that moves nothing stays at rest
             profile[inner.LOWER : inner.UPPER + 1, norms == 0] = Kinks(profile).rest[norms == 0]
         if kinds[PENALTY] == "groups":
             return Groups.of(profile, problem.penalty)
-        if kinds[PENALTY] == "other":
+        if kinds[PENALTY] in ("other", "smooth"):
             function = problem.penalty.function
             units = function.row_units(np.where(norms > 0, reciprocal(norms), 1.0))
             return ProxPenalty(profile, function.rescaled(units, 1.0), units)
@@ -106,6 +141,3 @@ class Splitting:
             imbalance = imbalance - problem.terms[name].adjoint(duals[name])
         direct = {name: problem.terms[name] for name in self.direct}
         return duals | balancing_duals(direct, weights, w[: problem.width], imbalance)
-
-    def weight_of_squares(self, name: str, lam: float) -> float:
-        return lam if name in self._scaled else 1.0

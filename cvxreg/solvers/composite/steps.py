@@ -27,13 +27,17 @@ _COLUMNS_PER_STEP = 12
 class Steps:
     """`residual` is that of the least squares at `w`. Its last rows hold the multipliers."""
 
+    residual: Array
+
     def __init__(self, splitting: Splitting, lam: float, start: Array | None) -> None:
         self.splitting, self.loss = splitting, splitting.problem.loss
         self._assemble(lam)
         self.penalty = splitting.penalty(self.least_squares.norms)
         self.w = self.penalty.rest.copy()
         if start is not None:
-            images = (splitting.problem.terms[name].matrix.apply(start) for name in splitting.slacks)
+            images = (
+                splitting.problem.terms[name].matrix.apply(start) for name in splitting.slacks
+            )
             self.w = self.penalty.clip(np.concatenate([start, *images]))
         self._load(np.zeros(len(self.w) - self.loss.width))
 
@@ -59,14 +63,22 @@ class Steps:
         return True
 
     def begin_path(self, tol: float) -> None:
-        self.working_set.is_on_path = True
+        self._loosen(True)
 
     def end_path(self) -> None:
-        self.working_set.is_on_path = False
+        self._loosen(False)
+
+    def _loosen(self, is_loose: bool) -> None:
+        self.penalty = self.working_set.whole_penalty = self.penalty.loosened(is_loose)
+        self.working_set.penalty = self.working_set.penalty.loosened(is_loose)
 
     def residual_at_rest(self) -> float:
         rest = self.penalty.rest
-        return norm(self.least_squares.target - self.design.dot(rest)) if rest.any() else self.target_size
+        return (
+            norm(self.least_squares.target - self.design.dot(rest))
+            if rest.any()
+            else self.target_size
+        )
 
     def rounding(self, size: float) -> Array:
         """In each variable's violation, at a residual of this norm."""
@@ -88,16 +100,30 @@ class Steps:
         return True
 
     def take(
-        self, lams: Array, gradient: Array, slack: Array, is_final: bool = True, all_residuals: bool = True
+        self,
+        lams: Array,
+        gradient: Array,
+        slack: Array,
+        is_final: bool = True,
+        all_residuals: bool = True,
     ) -> tuple[Array, Scalar, Array]:
         """Solve each level on the working set: its variables, the intercept and the residual."""
         work.count()
         working_set, index = self.working_set, self.working_set.index
         if working_set.columns is None:
-            return np.empty((len(lams), 0)), self.intercept(), np.tile(self.residual, (len(lams), 1))
+            return (
+                np.empty((len(lams), 0)),
+                self.intercept(),
+                np.tile(self.residual, (len(lams), 1)),
+            )
         before = self.w[index]
         ws, steps = working_set.solver.trace(
-            gradient[index], before.copy(), working_set.penalty, lams, slack[index], self.residual.copy()
+            gradient[index],
+            before.copy(),
+            working_set.penalty,
+            lams,
+            slack[index],
+            self.residual.copy(),
         )
         residuals = self.residual - working_set.columns.dot(steps if all_residuals else steps[-1:])
         self.least_squares.centre(residuals)
@@ -130,11 +156,16 @@ class Steps:
         """`multipliers` are given as the gradient of the slack variables."""
         self.working_set = WorkingSet(self.design, self.penalty)
         self.norms = self.penalty.block_sizes(self.least_squares.norms)
-        self.inverse_norms, self._raw_sizes = reciprocal(self.norms), self.penalty.block_sizes(self.raw_norms)
+        self.inverse_norms, self._raw_sizes = (
+            reciprocal(self.norms),
+            self.penalty.block_sizes(self.raw_norms),
+        )
         self.residual = self.least_squares.target - (self.design.dot(self.w) if self.w.any() else 0)
         if self.equations is not None:
             # Unmet equations would drown the data's gradient; a multiplier update brings them in.
-            self.residual[-len(multipliers) :] = multipliers / self.equations.diagonal(self.loss.width)
+            self.residual[-len(multipliers) :] = multipliers / self.equations.diagonal(
+                self.loss.width
+            )
         self.least_squares.centre(self.residual)
 
 
@@ -158,7 +189,10 @@ class NewtonSteps(Steps):
 
     def intercept(self) -> float:
         data = self.loss.data
-        return super().intercept() + self.loss.intercept * float(data.weights @ self.model.image) / data.total_weight
+        return (
+            super().intercept()
+            + self.loss.intercept * float(data.weights @ self.model.image) / data.total_weight
+        )
 
     def finished(self, candidate: Candidate) -> Candidate:
         """A model's slopes can exceed the loss's own by a trace."""
@@ -179,11 +213,13 @@ class NewtonSteps(Steps):
     def residual_at_rest(self) -> float:
         return 10 * self._first_size
 
-    def update_multipliers(self, slack: Array) -> Array | None:
-        return super().update_multipliers(slack)
-
     def take(
-        self, lams: Array, gradient: Array, slack: Array, is_final: bool = True, all_residuals: bool = True
+        self,
+        lams: Array,
+        gradient: Array,
+        slack: Array,
+        is_final: bool = True,
+        all_residuals: bool = True,
     ) -> tuple[Array, Scalar, Array]:
         index = self.working_set.index
         ws, intercepts = np.empty((len(lams), len(index))), np.empty(len(lams))
@@ -215,18 +251,32 @@ class NewtonSteps(Steps):
     def _objective(self, lam: float) -> float:
         """Enough of it for a relative tolerance: the loss, and the penalty if the loss is small."""
         value = abs(float(self.model.function.value(self.model.image)))
-        return value + (lam * float(self.splitting.problem.penalty.value(self.w)) if self._tol == _CLOSE else 0.0) or 1.0
+        return (
+            value
+            + (
+                lam * float(self.splitting.problem.penalty.value(self.w))
+                if self._tol == _CLOSE
+                else 0.0
+            )
+            or 1.0
+        )
 
     def _predicted_image(self, lam: float) -> Array | None:
         """From the nearest levels solved so far, by a line in log lam."""
         if lam in self._images or not lam:
             return self._images.get(lam) if lam != self._exact_at else None
         near = sorted((abs(math.log(known / lam)), known) for known in self._images if known)[:2]
-        if len(near) < 2 or near[0][0] > 2 * abs(math.log(near[0][1] / near[1][1])) or near[0][0] > 0.3:
+        if (
+            len(near) < 2
+            or near[0][0] > 2 * abs(math.log(near[0][1] / near[1][1]))
+            or near[0][0] > 0.3
+        ):
             return None
         (_, first), (_, second) = near
         share = math.log(lam / first) / math.log(first / second)
-        return self._images[first] + share * (self._images[first] - self._images[second])
+        return np.asarray(
+            self._images[first] + share * (self._images[first] - self._images[second])
+        )
 
     def _refresh(self) -> None:
         self.model.refresh()
@@ -247,9 +297,13 @@ class NewtonSteps(Steps):
         if columns is not None:
             weighted = residual
             if not working_set.solver.shares_work:
-                weighted = np.append(residual[:rows] * reciprocal(np.sqrt(self._relative)), residual[rows:])
+                weighted = np.append(
+                    residual[:rows] * reciprocal(np.sqrt(self._relative)), residual[rows:]
+                )
             w = before.copy()
-            step = working_set.solver.settle(columns.tdot(residual), w, working_set.penalty, lam, slack, weighted)
+            step = working_set.solver.settle(
+                columns.tdot(residual), w, working_set.penalty, lam, slack, weighted
+            )
             fit = columns.dot(step)
         move = fit[:rows] * self._inverse_roots
         move += shift - self._intercept_step @ move

@@ -26,7 +26,7 @@ class WorkingSet:
     """`columns` and `penalty` are those of the variables in `index`, in that order."""
 
     def __init__(self, design: Design, whole_penalty: Penalty) -> None:
-        self._design, self._whole_penalty = design, whole_penalty
+        self._design, self.whole_penalty = design, whole_penalty
         self.index = np.empty(0, dtype=np.int64)
         self.columns: Design | None = None
         self.penalty: Penalty = whole_penalty
@@ -45,7 +45,9 @@ class WorkingSet:
         new = most_violated(scores, room * (4 if generous or self._design.is_sparse else 1))
         if new.size:
             is_crowded = width <= rows and known + len(new) > _CROWDED * width
-            is_cheap = width <= _FIRST_COLUMNS or (self._design.has_gram and self._curvature is None)
+            is_cheap = width <= _FIRST_COLUMNS or (
+                self._design.has_gram and self._curvature is None
+            )
             self.admit(None if is_crowded or is_cheap else new)
 
     def admit(self, new: Array | None) -> None:
@@ -56,7 +58,7 @@ class WorkingSet:
         else:
             self.columns = self._design.take(new, self.columns)
             self.index = np.concatenate([self.index, new])
-        self.penalty = self._whole_penalty.on(self.index)
+        self.penalty = self.whole_penalty.on(self.index)
         self._load()
 
     def reweigh(self, curvatures: Array, intercept: Array | None) -> None:
@@ -70,6 +72,8 @@ class WorkingSet:
             return
         if not isinstance(self.solver, kind := self.penalty.solver(columns)):
             self.solver = kind()
-        if self.solver.shares_work and len(self.index) > _LARGEST_GRAM > 0 and not self.is_whole:
+        if self.solver.shares_work and len(self.index) > _LARGEST_GRAM and not self.is_whole:
             raise StalledError
-        self.solver.extend(columns if self._curvature is None else columns.reweighted(*self._curvature))
+        self.solver.extend(
+            columns if self._curvature is None else columns.reweighted(*self._curvature)
+        )

@@ -1,6 +1,5 @@
 """The general route's working set: a sparse problem is solved on the columns that matter."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,14 +10,15 @@ from cvxreg.formulation.structure import Structure
 from cvxreg.solvers.composite.engine import CompositeEngine
 from cvxreg.solvers.composite.working_set import most_violated
 from cvxreg.solvers.curvature import best_intercept
+from cvxreg.solvers.engine import Settings
 from cvxreg.support.arrays import EPS, Array
 
 # Each growth costs a whole solve, so the set starts large, and larger than a pilot's support.
-_FIRST_SIZE, _MARGIN = 100, 1.5
+_FIRST_SIZE, _MARGIN, _PILOT_TOL = 100, 1.5, 1e-6
 
 
 class Columns:
-    def __init__(self, problem: Problem, subsolve: Callable[[Problem], Candidate | None]) -> None:
+    def __init__(self, problem: Problem) -> None:
         self._level, self._member = problem.level, np.ones(problem.width, dtype=bool)
         loss, penalty, level = problem.loss, problem.penalty, problem.level
         first = _FIRST_SIZE if level.form != "residual" else max(_FIRST_SIZE, loss.rows)
@@ -27,13 +27,17 @@ class Columns:
             return
         self._member[: loss.width] = penalty.function.weights == 0
         if BOUNDS in problem.extras:
-            self._member[: loss.width] |= problem.extras[BOUNDS].function.project(np.zeros(loss.width)) != 0
+            self._member[: loss.width] |= (
+                problem.extras[BOUNDS].function.project(np.zeros(loss.width)) != 0
+            )
         if level == ("t", 0):
             self._member[0] = True  # a solver needs a variable
             return
         # The problem without its additions, or else w = 0, shows which columns are likely to matter.
-        bare, w = Problem(loss, penalty, level=level), np.zeros(loss.width)
-        if problem.extras and CompositeEngine.suits(Structure(bare)) and (pilot := subsolve(bare)):
+        bare, w, pilot = Structure(Problem(loss, penalty, level=level)), np.zeros(loss.width), None
+        if problem.extras and CompositeEngine.suits(bare):
+            pilot = next(CompositeEngine(bare, Settings(_PILOT_TOL)).candidates(level), None)
+        if pilot is not None:
             w, dual = pilot.w, pilot.duals[LOSS]
         else:
             dual = loss.function.dual_prox(loss.image(w, best_intercept(loss, w)), 1.0)
@@ -52,7 +56,9 @@ class Columns:
 
     def double(self, problem: Problem) -> bool:
         """Take more columns, since the present ones may be too few to be feasible."""
-        return not self._is_final and self._add(problem, self._promise + EPS * self._promise.max() + 1e-300, 3 * len(self.index))
+        return not self._is_final and self._add(
+            problem, self._promise + 1e-300, 3 * len(self.index)
+        )
 
     def admit(self, problem: Problem, candidate: Candidate, margin: float) -> bool:
         """Take the columns left out that the candidate's duals call for, if there are any."""
@@ -63,7 +69,9 @@ class Columns:
         granted = weight * penalty.function.clip(wanted / weight) if weight else 0 * wanted
         excess = np.abs(wanted - granted) / problem.column_scales
         excess[excess <= 4 * EPS * problem.loss.function.dual_norm(candidate.duals[LOSS])] = 0
-        return self._add(problem, excess, max(_FIRST_SIZE, self._member[: penalty.width].sum() // 2))
+        return self._add(
+            problem, excess, max(_FIRST_SIZE, self._member[: penalty.width].sum() // 2)
+        )
 
     def completed(self, problem: Problem, candidate: Candidate) -> Candidate:
         """The candidate with duals for the columns left out: from the bounds, or else the penalty."""

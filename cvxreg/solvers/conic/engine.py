@@ -71,8 +71,8 @@ class ConicEngine(Engine):
 
     def _polished(self, problem: Problem) -> Iterator[Candidate]:
         if self._columns is None or not self._columns.serves(problem):
-            self._columns = Columns(problem, self.settings.subsolve)
-        columns, near, zoom, looks = self._columns, None, 1.0, 0
+            self._columns = Columns(problem)
+        columns, near, zoom, looks, zooms = self._columns, None, 1.0, 0, self.zooms * problem.conic
         while True:
             scaled, rough = self._rough(problem, columns, near, zoom)
             if rough is None:
@@ -82,14 +82,16 @@ class ConicEngine(Engine):
             if columns.admit(problem, rough, _QUICK_MARGIN if self.is_quick else _ROUGH_MARGIN):
                 continue
             size = max(scaled.size_of(rough), _DEEPEST_ZOOM)
-            if self.zooms:
+            if zooms:
                 near, zoom, looks = rough, zoom * size, looks + 1
-            for fit in polished(Scaled(problem, columns.index, rough, self.is_uniform, zoom), rough, self.is_quick):
+            for fit in polished(
+                Scaled(problem, columns.index, rough, self.is_uniform, zoom), rough, self.is_quick
+            ):
                 if fit is not rough and columns.admit(problem, fit, _MARGIN):
                     break
                 yield columns.completed(problem, fit)
             else:
-                if looks >= self.zooms or (looks > 1 and 0.1 < size < 10):
+                if looks >= zooms or (looks > 1 and 0.1 < size < 10):
                     return
 
     def _rough(
@@ -100,7 +102,9 @@ class ConicEngine(Engine):
             scaled = Scaled(problem, columns.index, near, self.is_uniform, zoom)
             # Most problems are solved once, so the level is a Parameter only from the second time.
             is_reused = self.settings.many_levels or program is not None
-            program = self._program = Program(scaled, self.name, self.is_quick, is_reused and near is None)
+            program = self._program = Program(
+                scaled, self.name, self.is_quick, is_reused and near is None
+            )
         return program.scaled, program.run(problem.level)
 
 
@@ -143,7 +147,7 @@ class Zooming(ConicEngine):
 class UniformUnits(ConicEngine):
     """These suit constraints and penalties that relate coefficients to one another."""
 
-    is_uniform, zooms = True, 2
+    is_uniform, zooms = True, 5
 
 
 class PatientSCS(ConicEngine):
@@ -174,11 +178,7 @@ class _Forced(ConicEngine):
             yield from self._penalty_free(problem)
 
 
-def forced(solver: str, structure: Structure) -> Iterator[type[Engine]]:
-    kinds = (kind for kind in (ConicEngine, Zooming, UniformUnits) if kind.suits(structure))
-    return (_forced_kind(solver, kind) for kind in kinds)
-
-
 @cache
-def _forced_kind(solver: str, kind: type[ConicEngine]) -> type[Engine]:
-    return type(kind.__name__, (_Forced, kind), {"name": solver})
+def forced(solver: str) -> tuple[type[Engine], ...]:
+    kinds = ConicEngine, Zooming, UniformUnits
+    return tuple(type(kind.__name__, (_Forced, kind), {"name": solver}) for kind in kinds)

@@ -15,8 +15,7 @@ as the last slack. Its complement, 1 − norm, is stored as the last multiplier.
 import numpy as np
 from scipy import sparse
 
-from cvxreg.formulation.functions import Absolute, Interval, Squares
-from cvxreg.formulation.problem import Candidate, Problem
+from cvxreg.formulation.problem import Candidate
 from cvxreg.formulation.scaling import Scaled
 from cvxreg.formulation.term import Term
 from cvxreg.linalg.saddle import Solver, factor_saddle
@@ -34,13 +33,6 @@ _FRACTION_TO_BOUNDARY = 0.995
 
 # The variables, the duals, the multipliers and the slacks.
 State = tuple[Array, Array, Array, Array]
-
-
-def suits(problem: Problem) -> bool:
-    problem = problem.hardened()
-    functions, bounded = [term.function for term in problem.terms], problem.level.bounded
-    is_linear = bounded is None or isinstance(functions[bounded], Absolute)
-    return is_linear and all(isinstance(f, Squares | Absolute | Interval) for f in functions)
 
 
 def run(scaled: Scaled) -> Candidate | None:
@@ -68,32 +60,40 @@ def run(scaled: Scaled) -> Candidate | None:
     z, u, multipliers, slacks = state
     if not max(float(multipliers @ slacks), infeasibility) <= _USABLE_GAP:
         return None
-    return scaled.restore(z, np.split(u, rows.ends[:-1]), slacks[-1], NAME)
+    return scaled.restore(
+        z, dict(zip(scaled.terms, np.split(u, rows.ends[:-1]), strict=True)), slacks[-1], NAME
+    )
 
 
 class _Rows:
     """All terms, stacked. Only the `movable` rows have a dual that can move."""
 
     def __init__(self, scaled: Scaled) -> None:
-        self.terms, self.width = scaled.terms, scaled.width
+        self.terms, self.width = list(scaled.terms.values()), scaled.width
         self.ends = np.cumsum([term.rows for term in self.terms])
-        kinds = np.repeat([type(term.function) for term in self.terms], np.diff([0, *self.ends]))
+        flags = [
+            (t.function.is_quadratic, t.is_constraint, n == scaled.bounded)
+            for n, t in scaled.terms.items()
+        ]
+        is_square, is_set, is_bounded = np.repeat(flags, np.diff([0, *self.ends]), axis=0).T
         least, most = np.hstack([term.function.dual_box for term in self.terms])
         self.movable, self.first_duals = least < most, np.where(least < most, 0.0, least)
         self.is_kink = self.movable & np.isfinite(least) & np.isfinite(most)
         weights = np.concatenate([term.function.weights for term in self.terms])
-        self.inverse_curvature = reciprocal(2 * weights) * (kinds == Squares)
+        self.inverse_curvature = reciprocal(2 * weights) * is_square
         lower, upper = np.hstack([_limits(term) for term in self.terms])
-        self.is_bound = (kinds == Interval) & (lower < upper)
+        self.is_bound = is_set & (lower < upper)
         self.centres = np.where(lower == upper, lower, 0.0)
 
         limits = np.append(upper, -lower)
         sides = np.flatnonzero(np.isfinite(limits) & np.tile(self.movable & (lower < upper), 2))
         self.row_of, self.signs = sides % len(lower), np.where(sides < len(lower), 1.0, -1.0)
-        is_scaled = np.searchsorted(self.ends, self.row_of, side="right") == scaled.bounded
+        is_scaled = is_bounded[self.row_of]
         self.limits, self.scaled_limits = limits[sides] * ~is_scaled, limits[sides] * is_scaled
         masks = np.split(self.movable, self.ends[:-1])
-        self.blocks = [term.explicit[mask] for term, mask in zip(self.terms, masks, strict=True)]
+        self.blocks = [
+            term.matrix.explicit[mask] for term, mask in zip(self.terms, masks, strict=True)
+        ]
 
     def image(self, z: Array) -> Array:
         return np.concatenate([term.image(z) for term in self.terms])
@@ -157,8 +157,7 @@ class _Step:
 
 def _limits(term: Term) -> tuple[Array, Array]:
     """Of a bound's image, or of any other term's dual."""
-    function = term.function
-    return (function.lower, function.upper) if isinstance(function, Interval) else function.dual_box
+    return term.function.limits if term.is_constraint else term.function.dual_box
 
 
 def _along(state: State, move: State, length: float) -> State:

@@ -33,8 +33,19 @@ _LENGTH_ATOL, _LENGTH_RTOL = 1e-18, 1e-6
 # A bound's multiplier may have any size: bracket it in long strides, within safe limits.
 _STRIDE, _MIN_WEIGHT, _MAX_WEIGHT = 100, 1e-60, 1e60
 
+# The polish holds a dense square for each cone.
+_LARGEST_CONE, _QUICK_STAGES = 3000, 3
 
-def polish(scaled: Scaled, start: Candidate, stages: int | None = None) -> Iterator[Candidate]:
+
+def polished(scaled: Scaled, rough: Candidate, is_quick: bool) -> Iterator[Candidate]:
+    """The rough answer polished, as far as its cones allow, and then as it is."""
+    if all(term.function.block_size <= _LARGEST_CONE for term in scaled.terms.values()):
+        yield from _polish(scaled, rough, _QUICK_STAGES if is_quick else None)
+    if not is_quick:
+        yield rough
+
+
+def _polish(scaled: Scaled, start: Candidate, stages: int | None = None) -> Iterator[Candidate]:
     """Candidates from stages of growing σ; the caller stops at the first that it accepts."""
     z, duals = scaled.reduce(start)
     for sigma, damping in _STAGES[:stages]:
@@ -52,42 +63,41 @@ def polish(scaled: Scaled, start: Candidate, stages: int | None = None) -> Itera
 class _Prox:
     """Every term's dual_prox at the points u + σ·image."""
 
-    def __init__(self, scaled: Scaled, points: list[Array], sigma: float) -> None:
+    def __init__(self, scaled: Scaled, points: dict[str, Array], sigma: float) -> None:
         self.scaled, self.points, self.sigma = scaled, points, sigma
-        self.weights = [1.0] * len(points)
+        self.weights = dict.fromkeys(points, 1.0)
         self.multiplier = 0.0
         if scaled.bounded is not None:
             self.multiplier = self.weights[scaled.bounded] = self._bound_multiplier(scaled.bounded)
-        self.duals = [self._dual(position, weight) for position, weight in enumerate(self.weights)]
+        self.duals = {name: self._dual(name, weight) for name, weight in self.weights.items()}
 
     @classmethod
-    def at(cls, scaled: Scaled, z: Array, duals: list[Array], sigma: float) -> "_Prox":
-        points = [u + sigma * term.image(z) for term, u in zip(scaled.terms, duals, strict=True)]
-        if not all(np.isfinite(point).all() for point in points):
+    def at(cls, scaled: Scaled, z: Array, duals: dict[str, Array], sigma: float) -> "_Prox":
+        points = {name: duals[name] + sigma * term.image(z) for name, term in scaled.terms.items()}
+        if not all(np.isfinite(point).all() for point in points.values()):
             raise np.linalg.LinAlgError
         return cls(scaled, points, sigma)
 
     def gradient(self) -> Array:
-        pairs = zip(self.scaled.terms, self.duals, strict=True)
-        return np.asarray(sum(term.adjoint(u) for term, u in pairs))
+        return np.asarray(sum(self.scaled.terms[name].adjoint(u) for name, u in self.duals.items()))
 
     def jacobian_roots(self) -> list[Sparse]:
-        return [self._jacobian_root(position) for position in range(len(self.points))]
+        return [self._jacobian_root(name) for name in self.points]
 
-    def _dual(self, position: int, weight: float) -> Array:
-        function, point = self.scaled.terms[position].function, self.points[position]
+    def _dual(self, name: str, weight: float) -> Array:
+        function, point = self.scaled.terms[name].function, self.points[name]
         return (
             weight * function.dual_prox(point / weight, self.sigma / weight)
             if weight
             else 0 * point
         )
 
-    def _bound_multiplier(self, position: int) -> float:
+    def _bound_multiplier(self, name: str) -> float:
         """The weight at which the bounded term's prox is the projection onto its bound."""
-        function, point = self.scaled.terms[position].function, self.points[position]
+        function, point = self.scaled.terms[name].function, self.points[name]
 
         def excess(weight: float) -> float:
-            return function.value((point - self._dual(position, weight)) / self.sigma) - 1
+            return float(function.value((point - self._dual(name, weight)) / self.sigma) - 1)
 
         if not excess(0.0) > 0:
             return 0.0
@@ -101,15 +111,15 @@ class _Prox:
         low = high / _STRIDE if high > _MIN_WEIGHT else 0.0
         return float(brentq(excess, low, high, xtol=EPS * high / _STRIDE, rtol=4 * EPS, disp=False))
 
-    def _jacobian_root(self, position: int) -> Sparse:
-        term, weight = self.scaled.terms[position], self.weights[position]
+    def _jacobian_root(self, name: str) -> Sparse:
+        term, weight = self.scaled.terms[name], self.weights[name]
         if not weight:
             return sparse.csr_array((0, term.rows))
-        root = term.function.jacobian_root(self.points[position] / weight, self.sigma / weight)
-        if position != self.scaled.bounded:
+        root = term.function.jacobian_root(self.points[name] / weight, self.sigma / weight)
+        if name != self.scaled.bounded:
             return root
         # The weight moves so as to hold the bound, which adds one row to the derivative.
-        normal = self.duals[position]
+        normal = self.duals[name]
         along = normal - root.T @ (root @ normal)
         if along @ normal <= 0:
             return root
@@ -122,7 +132,10 @@ def _direction(
 ) -> tuple[Array, list[Array]]:
     """The Newton step in z and in the duals. Without `residuals` (prox − u), u is held fixed."""
     roots = prox.jacobian_roots()
-    blocks = [root @ term.matrix for root, term in zip(roots, prox.scaled.terms, strict=True)]
+    blocks = [
+        root @ term.matrix.explicit
+        for root, term in zip(roots, prox.scaled.terms.values(), strict=True)
+    ]
     root = sparse.block_diag(roots, format="csr")
     dual_block = sparse.eye_array(root.shape[0], format="csr")
     bottom = np.zeros(root.shape[0])
@@ -131,21 +144,23 @@ def _direction(
         bottom = -(root @ np.concatenate(residuals))
     solve = factor_saddle(blocks, dual_block / prox.sigma, damping)
     step, y = solve(-gradient, bottom / prox.sigma)
-    return step, np.split(root.T @ y, np.cumsum([len(point) for point in prox.points])[:-1])
+    return step, np.split(
+        root.T @ y, np.cumsum([len(point) for point in prox.points.values()])[:-1]
+    )
 
 
 def _newton(
-    scaled: Scaled, z: Array, duals: list[Array], damping: float
-) -> tuple[Array, list[Array], float] | None:
+    scaled: Scaled, z: Array, duals: dict[str, Array], damping: float
+) -> tuple[Array, dict[str, Array], float] | None:
     """Newton's method on the optimality equations; None unless it converges."""
     best, least, stalls = None, math.inf, 0
     # σ scales the images up to the size of the duals, or u + σ·image would round them away.
-    sigma = max(1.0, max(map(norm, duals)) / max(norm(z), 1.0))
+    sigma = max(1.0, max(map(norm, duals.values())) / max(norm(z), 1.0))
     for iteration in range(_NEWTON_STEPS):
         prox = _Prox.at(scaled, z, duals, sigma)
         gradient = prox.gradient()
-        residuals = [new - old for new, old in zip(prox.duals, duals, strict=True)]
-        size = 1 + max(norm(z), *map(norm, duals))
+        residuals = [prox.duals[name] - duals[name] for name in prox.duals]
+        size = 1 + max(norm(z), *map(norm, duals.values()))
         error = max(norm(gradient), *map(norm, residuals)) / size
         stalls += not error < 0.5 * least
         if iteration and (error < least or error < 4 * EPS):
@@ -154,13 +169,13 @@ def _newton(
             break
         step, moves = _direction(prox, gradient, damping * sigma, residuals)
         z = z + step
-        duals = [u + move for u, move in zip(prox.duals, moves, strict=True)]
+        duals = {name: u + move for (name, u), move in zip(prox.duals.items(), moves, strict=True)}
     return best if least < _ACCEPTABLE else None
 
 
 def _multiplier_step(
-    scaled: Scaled, centre: Array, duals: list[Array], sigma: float
-) -> tuple[Array, list[Array]]:
+    scaled: Scaled, centre: Array, duals: dict[str, Array], sigma: float
+) -> tuple[Array, dict[str, Array]]:
     """Minimise the augmented Lagrangian plus a proximal term at `centre`; update the duals."""
     z, damping = centre, _PROXIMAL_WEIGHT / sigma
     prox = _Prox.at(scaled, z, duals, sigma)
@@ -181,12 +196,12 @@ def _multiplier_step(
 
 def _line_search(prox: _Prox, step: Array, proximal_slope: float, curvature: float) -> float:
     """The length, up to 1, that minimises the augmented Lagrangian along the step."""
-    shifts = [term.matrix @ step for term in prox.scaled.terms]
+    shifts = {name: term.matrix.apply(step) for name, term in prox.scaled.terms.items()}
 
     def slope(length: float) -> float:
-        points = [x + length * prox.sigma * s for x, s in zip(prox.points, shifts, strict=True)]
+        points = {name: x + length * prox.sigma * shifts[name] for name, x in prox.points.items()}
         duals = _Prox(prox.scaled, points, prox.sigma).duals
-        along = sum(u @ shift for u, shift in zip(duals, shifts, strict=True))
+        along = sum(u @ shifts[name] for name, u in duals.items())
         return float(along + proximal_slope + length * curvature)
 
     if (at_one := slope(1.0)) <= 0:

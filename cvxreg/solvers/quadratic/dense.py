@@ -5,8 +5,9 @@ import math
 import numpy as np
 from scipy import linalg
 
-from cvxreg.solvers.quadratic.system import Factorisation, Inverse, cholesky
-from cvxreg.support.arrays import EPS, Array, dense, reciprocal, triangular_factor
+from cvxreg.linalg.factors import cholesky, triangular_factor
+from cvxreg.solvers.quadratic.system import Factorisation, Inverse
+from cvxreg.support.arrays import EPS, Array, dense, reciprocal
 
 # Above this share of non-zeros, a dense product is faster than a sparse one.
 _DENSE_SHARE = 0.05

@@ -9,12 +9,13 @@ from functools import cached_property
 from typing import TypeVar, cast
 
 import numpy as np
-from scipy import sparse
 
-from cvxreg.formulation.problem import PENALTY, Candidate, Problem
+from cvxreg.formulation.problem import PENALTY, Candidate
+from cvxreg.formulation.structure import Structure
 from cvxreg.linalg import banded
+from cvxreg.solvers.engine import Engine, Settings
 from cvxreg.solvers.least_squares import LeastSquares, squares_dual, weighted_rows
-from cvxreg.solvers.levels import Engine, StalledError
+from cvxreg.solvers.levels import StalledError
 from cvxreg.solvers.quadratic.dense import Cholesky, StackedQR, StackedSVD
 from cvxreg.solvers.quadratic.refinement import Refinement
 from cvxreg.solvers.quadratic.sparse import Banded, Diagonal, SparseLU
@@ -30,13 +31,18 @@ _DENSE_SIDE = 2500
 _BAND_DIVISOR, _ALWAYS_NARROW = 4, 8
 
 
-class TikhonovEngine(Engine):
-    def __init__(self, problem: Problem, one_level: bool) -> None:
-        self.problem = problem
-        self.least_squares = LeastSquares(problem, range(2, len(problem.terms)))
+class QuadraticEngine(Engine):
+    @staticmethod
+    def suits(structure: Structure) -> bool:
+        return structure.is_quadratic and not structure.scales_extras
+
+    def __init__(self, structure: Structure, settings: Settings) -> None:
+        super().__init__(structure, settings)
+        problem = self.problem
+        self.least_squares = LeastSquares(problem.loss, problem.extras)
         D, self.penalty_target = weighted_rows(problem.penalty)
         self.system = System(self.least_squares, D, problem.penalty)
-        self._one_level = one_level
+        self._one_level = problem.level.form == "lam" and not settings.many_levels
         self._built: dict[type[Factorisation], Factorisation] = {}
         self._failed: set[type[Factorisation]] = set()
         self.name = self.ladder(problem.level.value or 1.0)[0].name
@@ -65,7 +71,7 @@ class TikhonovEngine(Engine):
             self._built[kind] = kind(self.system)
         return cast(Kind, self._built[kind])
 
-    def top(self) -> Candidate | None:
+    def at_zero_penalty(self) -> Candidate | None:
         if not self._has_standard_form:
             return None
         form = StandardForm(self.system)
@@ -74,7 +80,9 @@ class TikhonovEngine(Engine):
         duals = self.least_squares.duals(residual)
         gradient = form.penalty_dual(self.system.design.tdot(residual))
         duals[PENALTY] = squares_dual(self.problem.penalty, -gradient)
-        return Candidate(w, self.least_squares.intercept(w), math.inf, duals, Spectral.name)
+        return Candidate(
+            w, float(self.problem.loss.data.intercept(w)), math.inf, duals, Spectral.name
+        )
 
     def ladder(self, lam: float) -> list[type[Factorisation]]:
         """The factorisations that suit the structure, the fastest first."""
@@ -82,7 +90,7 @@ class TikhonovEngine(Engine):
         rows, width = design.shape
         if self._is_banded:
             return [Banded]
-        is_ridge = self.problem.penalty.matrix is None
+        is_ridge = self.problem.penalty.on_coefficients
         if design.is_sparse and (min(rows, width) if is_ridge else width) > _DENSE_SIDE:
             return [Diagonal, SparseLU]
         ladder: list[type[Factorisation]] = [Spectral] if self._has_standard_form else []
@@ -94,12 +102,13 @@ class TikhonovEngine(Engine):
 
     @cached_property
     def _is_banded(self) -> bool:
-        design = self.system.design
-        return design.is_sparse and all(
-            banded.bandwidth(matrix)
-            <= min(banded.WIDEST_BAND, max(design.shape[1] // _BAND_DIVISOR, _ALWAYS_NARROW))
-            for matrix in (design.X, design.extra, self.system.D)
-            if sparse.issparse(matrix)
+        widest = min(banded.WIDEST_BAND, max(self.problem.width // _BAND_DIVISOR, _ALWAYS_NARROW))
+        is_narrow = all(term.matrix.bandwidth <= widest for term in self.problem.terms.values())
+        # Columns that are mostly their mean have been filled in by centring.
+        return (
+            is_narrow and banded.bandwidth(self.system.design.X) <= widest
+            if self.problem.loss.intercept
+            else is_narrow
         )
 
     @cached_property
@@ -118,5 +127,5 @@ class TikhonovEngine(Engine):
             converged = fit.damped_steps(factorisation)
         duals = self.least_squares.duals(fit.residual)
         duals[PENALTY] = squares_dual(penalty, lam * fit.penalty_residual)
-        intercept = self.least_squares.intercept(fit.w)
+        intercept = float(self.problem.loss.data.intercept(fit.w))
         return Candidate(fit.w, intercept, lam, duals, factorisation.name), converged

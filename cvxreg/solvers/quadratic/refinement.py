@@ -71,6 +71,6 @@ class Refinement:
         size = math.sqrt(self.residual @ self.residual + lam * penalty_norm**2)
         self._first_size = max(self._first_size, size)
         tolerance = (8 * EPS * size) * system.least_squares.raw_norms
-        tolerance += (8 * EPS * lam * penalty_norm) * system.penalty.column_norms
+        tolerance += (8 * EPS * lam * penalty_norm) * system.penalty.data.column_norms
         is_rounding = size <= EPS * self._first_size or (np.abs(gradient) <= tolerance).all()
         return None if is_rounding else gradient

@@ -30,7 +30,7 @@ class Banded(Factorisation):
     def inverse(self, lam: float) -> Inverse:
         system, lam = self.system, self.system.positive_lam(lam)
         triangle = self.factor(lam)
-        sizes = system.least_squares.raw_norms**2 + lam * system.penalty.column_squares
+        sizes = system.least_squares.raw_norms**2 + lam * system.penalty.data.column_squares
         units = reciprocal(triangle.pivots * (triangle.pivots > (64 * EPS) ** 2 * sizes))
         return lambda g: triangle.solve(units * triangle.solve_transposed(g))
 
@@ -45,11 +45,15 @@ class Diagonal(Factorisation):
     def inverse(self, lam: float) -> Inverse:
         system, penalty = self.system, self.system.penalty
         rows, width = system.design.shape
-        if penalty.matrix is None and penalty.column_squares.all() and (lam == 0 or rows < width):
+        if (
+            penalty.on_coefficients
+            and penalty.data.column_squares.all()
+            and (lam == 0 or rows < width)
+        ):
             # This keeps the steps out of the data's null space.
-            diagonal = penalty.column_squares
+            diagonal = penalty.data.column_squares
         else:
-            diagonal = system.least_squares.norms**2 + lam * penalty.column_squares
+            diagonal = system.least_squares.norms**2 + lam * penalty.data.column_squares
         units = reciprocal(diagonal)
         return lambda g: units * g
 
@@ -63,7 +67,7 @@ class SparseLU(Factorisation):
     def inverse(self, lam: float) -> Inverse:
         system = self.system
         A, lam = system.design.uncentred[0], system.positive_lam(lam)
-        squares = system.least_squares.raw_norms**2 + lam * system.penalty.column_squares
+        squares = system.least_squares.raw_norms**2 + lam * system.penalty.data.column_squares
         floor = sparse.diags_array(np.where(squares > 0, 64 * EPS * squares, 1.0))
         matrix = sparse.block_array(
             [

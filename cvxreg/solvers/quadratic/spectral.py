@@ -82,7 +82,7 @@ class StandardForm:
         penalty = self.system.penalty
         w = (
             penalty.target.copy()
-            if penalty.matrix is None
+            if penalty.matrix.is_exact
             else self.whitening.centre(penalty_target)
         )
         residual = target - self.data.dot(w)

@@ -6,15 +6,13 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
-from scipy import linalg
 
 from cvxreg.formulation.term import Term
+from cvxreg.linalg.factors import cholesky, triangular_factor
 from cvxreg.solvers.least_squares import LeastSquares
 from cvxreg.solvers.quadratic.whitening import Whitening
-from cvxreg.support.arrays import Array, Sparse, reciprocal, triangular_factor
+from cvxreg.support.arrays import Array, Sparse, reciprocal
 
-# A Cholesky factor can replace QR while it keeps half of the digits.
-_GRAM_RCOND = 1e-8
 # Replaces lam = 0, relative to the data: about √EPS, which balances bias against rounding.
 _SMALL_LAM = 1e-8
 
@@ -39,7 +37,7 @@ class System:
     def triangle(self) -> Array:
         """R with RᵀR = AᵀA, as accurate as a QR factorisation where that matters."""
         try:
-            return cholesky(self.gram, least_rcond=_GRAM_RCOND)
+            return cholesky(self.gram)
         except np.linalg.LinAlgError:
             return triangular_factor(self.design.row_blocks()) * (self.least_squares.norms > 0)
 
@@ -51,7 +49,7 @@ class System:
         """A lam to factorise at. For 0, a small one leads to the solution of least penalty."""
         if lam > 0:
             return lam
-        ratios = self.least_squares.norms**2 * reciprocal(self.penalty.column_squares)
+        ratios = self.least_squares.norms**2 * reciprocal(self.penalty.data.column_squares)
         return _SMALL_LAM * float(np.median(ratios[ratios > 0])) if ratios.any() else 1.0
 
 
@@ -68,14 +66,3 @@ class Factorisation(ABC):
     @abstractmethod
     def inverse(self, lam: float) -> Inverse:
         """Nearly the map g ↦ (AᵀA + lam·DᵀD)⁺g. Raises LinAlgError if it cannot be had."""
-
-
-def cholesky(matrix: Array, least_rcond: float) -> Array:
-    """The upper factor, or LinAlgError if the matrix is ill-conditioned in any units."""
-    scales = np.sqrt(matrix.diagonal())
-    units = reciprocal(scales)
-    scaled = matrix * np.outer(units, units)
-    factor = linalg.cholesky(scaled, check_finite=False)
-    if not linalg.lapack.dpocon(factor, np.abs(scaled).sum(axis=0).max())[0] >= least_rcond:
-        raise np.linalg.LinAlgError
-    return np.asarray(factor * scales)

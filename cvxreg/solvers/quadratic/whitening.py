@@ -4,7 +4,8 @@ import numpy as np
 from scipy import linalg
 
 from cvxreg.linalg import banded
-from cvxreg.support.arrays import EPS, Array, Sparse, dense, reciprocal, triangular_factor
+from cvxreg.linalg.factors import triangular_factor
+from cvxreg.support.arrays import EPS, Array, Sparse, dense, reciprocal
 
 # A solve through DᵀD squares the condition number; two more passes recover the lost digits.
 REFINEMENTS = 3

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvxreg.formulation.problem import PENALTY, Candidate, Problem
+from cvxreg.formulation.problem import CONTINUITY, LOSS, PENALTY, Candidate
 from cvxreg.formulation.spaces.line import Line
-from cvxreg.solvers.levels import Engine
+from cvxreg.formulation.structure import Structure
+from cvxreg.solvers.engine import Engine, Settings
 from cvxreg.solvers.spline.sweep import Factors, StateSpace, sweep
 from cvxreg.solvers.spline.unwind import advance, unwind
 from cvxreg.support import work
@@ -24,11 +25,16 @@ class SplineEngine(Engine):
 
     name = "spline"
 
-    def __init__(self, problem: Problem) -> None:
-        assert isinstance(problem.space, Line)
-        self.problem, loss, line = problem, problem.loss, problem.space
+    @staticmethod
+    def suits(structure: Structure) -> bool:
+        return structure.is_spline and not structure.problem.added
+
+    def __init__(self, structure: Structure, settings: Settings) -> None:
+        super().__init__(structure, settings)
+        loss, line = self.problem.loss, self.problem.space
+        assert isinstance(line, Line)
         self.line, weights, m = line, loss.function.weights, line.order
-        self.node_of = loss.explicit.tocsr().indices // (2 * m)
+        self.node_of = loss.matrix.explicit.tocsr().indices // (2 * m)
         totals = np.bincount(self.node_of, weights, len(line.nodes))
         self.shares = weights / np.where(totals > 0, totals, 1)[self.node_of]
         self.scatter, means = loss.target, np.zeros(len(totals))
@@ -43,10 +49,13 @@ class SplineEngine(Engine):
     def lam_for(self, width: float) -> float:
         """About the lam at which the fit averages the data over this width."""
         nodes, line = self.line.nodes, self.line
-        seen = max(width / (nodes[-1] - nodes[0]), 1 / len(nodes)) * self.problem.loss.total_weight
+        seen = (
+            max(width / (nodes[-1] - nodes[0]), 1 / len(nodes))
+            * self.problem.loss.data.total_weight
+        )
         return float(seen * (line.steps(np.array([width]))[1][0, 0] ** 2).sum() / line.cost)
 
-    def first_guess(self, problem: Problem) -> float:
+    def first_guess(self) -> float:
         return self.lam_for(_FIRST_WIDTH * float(np.ptp(self.line.nodes)))
 
     def factorise(self, system: StateSpace, lam: float) -> Factors:
@@ -67,7 +76,8 @@ class SplineEngine(Engine):
             seen, at_nodes = self.system.weights > 0, fit.w[self.line.values.indices]
             fit.w[self.line.values.indices] = np.where(seen, self.system.targets, at_nodes)
             loss_dual = -2 * self.problem.loss.function.weights * self.scatter
-            return replace(fit, lam=0.0, duals=[loss_dual, *(0 * u for u in fit.duals[1:])])
+            duals = {name: 0 * u for name, u in fit.duals.items()} | {LOSS: loss_dual}
+            return replace(fit, lam=0.0, duals=duals)
         system = self.system
         if linear is not None:
             # Completing the square moves the linear term into the targets. That needs a positive
@@ -81,14 +91,14 @@ class SplineEngine(Engine):
             residuals -= linear
         input_duals = np.zeros(w.shape)
         input_duals[:, 0] = 2 * np.einsum("ij,ijk->ik", multipliers, self.line.gains)
-        duals = [
-            -2 * self.weighted_residuals(residuals),
-            input_duals.ravel(),
-            -2 * multipliers.ravel(),
-        ]
+        duals = {
+            LOSS: -2 * self.weighted_residuals(residuals),
+            PENALTY: input_duals.ravel(),
+            CONTINUITY: -2 * multipliers.ravel(),
+        }
         return Candidate(w.ravel(), 0.0, lam, duals, self.name)
 
-    def top(self) -> Candidate:
-        fit = self.solve(_EXTREME * self.first_guess(self.problem))
-        w = fit.w * (self.problem.terms[PENALTY].function.weights == 0)
+    def at_zero_penalty(self) -> Candidate:
+        fit = self.solve(_EXTREME * self.first_guess())
+        w = fit.w * (self.problem.penalty.function.weights == 0)
         return replace(fit, w=w, lam=math.inf)

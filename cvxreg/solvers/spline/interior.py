@@ -12,11 +12,11 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from cvxreg.formulation.functions import Interval
-from cvxreg.formulation.problem import Candidate, Problem
-from cvxreg.formulation.term import Term
+from cvxreg.formulation.problem import CONTINUITY, Candidate
+from cvxreg.formulation.structure import Structure
 from cvxreg.linalg import banded
-from cvxreg.solvers.levels import Engine, StalledError
+from cvxreg.solvers.engine import Engine, Settings
+from cvxreg.solvers.levels import StalledError
 from cvxreg.solvers.spline.engine import SplineEngine
 from cvxreg.support import work
 from cvxreg.support.arrays import EPS, Array, reciprocal
@@ -33,25 +33,32 @@ _MIN_FRACTION, _MAX_FRACTION = 0.99, 1 - 1e-6
 _EQUALITY_WEIGHT = 1e10
 
 
-def suits(problem: Problem) -> bool:
-    """Whether all that is added to a free spline is linear constraints on a few nodes each."""
-    return all(
-        isinstance(term.function, Interval) and banded.bandwidth(term.matrix) <= banded.WIDEST_BAND
-        for term in problem.added
-    )
-
-
 class InteriorEngine(Engine):
     """The constraints are written as rows·w ≥ limits, with rows of norm 1."""
 
     name = "spline_interior_point"
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        self.free = SplineEngine(problem.bare(problem.loss))
-        self.state_equations = problem.extras[0]
-        sides = [_limits(term) for term in problem.added]
-        matrix = sparse.vstack([term.matrix for term in problem.added], format="csr")
+    @staticmethod
+    def suits(structure: Structure) -> bool:
+        """Whether all that is added to a spline is linear constraints on a few nodes each."""
+        added = structure.problem.added
+        return (
+            structure.is_spline
+            and bool(added)
+            and not structure.problem.conic
+            and all(
+                structure.kinds[name] == "interval" and term.matrix.bandwidth <= banded.WIDEST_BAND
+                for name, term in added.items()
+            )
+        )
+
+    def __init__(self, structure: Structure, settings: Settings) -> None:
+        super().__init__(structure, settings)
+        problem, added = self.problem, self.problem.added.values()
+        self.free = SplineEngine(Structure(problem.bare(problem.loss)), settings)
+        self.state_equations = problem.extras[CONTINUITY]
+        sides = [term.function.limits + term.target for term in added]
+        matrix = sparse.vstack([term.matrix.explicit for term in added], format="csr")
         lower, upper = np.hstack(sides)
         limits = np.append(lower, -upper)
         units = reciprocal(np.sqrt(matrix.power(2).sum(axis=1)))
@@ -66,7 +73,7 @@ class InteriorEngine(Engine):
         self.at_nodes = self.free.line.values.indices
         identity = sparse.eye_array(problem.width, format="csr")
         blocks = (
-            self.state_equations.explicit,
+            self.state_equations.matrix.explicit,
             identity[self.at_nodes],
             identity[self.penalised],
             self.rows,
@@ -74,8 +81,8 @@ class InteriorEngine(Engine):
         # In reverse order, each state equation pivots on the state that it defines.
         self.stack = banded.BandedRows([block[:, ::-1] for block in blocks])
 
-    def first_guess(self, problem: Problem) -> float:
-        return self.free.first_guess(problem)
+    def first_guess(self) -> float:
+        return self.free.first_guess()
 
     def solve(self, lam: float) -> Candidate:
         free = self.free.solve(lam)
@@ -84,7 +91,7 @@ class InteriorEngine(Engine):
         if lam == 0:
             raise StalledError
         # A rough fit may swing far between its data, and the rounding of that would stay in w.
-        start = self.free.solve(max(lam, self.first_guess(self.problem))).w
+        start = self.free.solve(max(lam, self.first_guess())).w
         # Rounding in the multipliers grows as the slacks close, so the last step may not be best.
         best, least = None, math.inf
         with np.errstate(all="ignore"):
@@ -102,8 +109,14 @@ class InteriorEngine(Engine):
         """The candidate, and how far w is above the minimum of the Lagrangian."""
         linear = (multipliers @ self.rows)[self.at_nodes] if multipliers.any() else None
         minimiser = self.free.solve(lam, linear)
-        ends = np.cumsum([term.rows for term in self.problem.added])
-        duals = [*minimiser.duals, *np.split(-2 * multipliers @ self.selector, ends[:-1])]
+        ends = np.cumsum([term.rows for term in self.problem.added.values()])
+        duals = minimiser.duals | dict(
+            zip(
+                self.problem.added,
+                np.split(-2 * multipliers @ self.selector, ends[:-1]),
+                strict=True,
+            )
+        )
         distance = self._cost(w - minimiser.w, lam, 0.0)
         return replace(minimiser, w=w, duals=duals, method=self.name), distance
 
@@ -167,7 +180,7 @@ class InteriorEngine(Engine):
         system, equations = self.free.system, self.state_equations.rows
         costs = np.full(len(self.penalised), lam * self.free.line.cost)
         weights = np.concatenate([np.zeros(equations), system.weights, costs, kkt_weights])
-        weights[:equations] = banded.PINNED * weights.max()
+        weights[:equations] = banded.EQUALITY_WEIGHT * weights.max()
         targets = [
             np.zeros(equations),
             system.targets - w[self.at_nodes],
@@ -177,8 +190,3 @@ class InteriorEngine(Engine):
         work.count(factorisations=1)
         triangle = self.stack.factor(weights, np.concatenate(targets))
         return triangle.solve(triangle.fitted)[::-1]
-
-
-def _limits(term: Term) -> Array:
-    assert isinstance(term.function, Interval)
-    return np.array([term.function.lower + term.target, term.function.upper + term.target])
