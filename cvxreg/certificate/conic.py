@@ -6,7 +6,6 @@ left of stationarity there, ρ, lowers the bound by |ρ|·|x|, and is charged at
 """
 
 import math
-from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from cvxreg.formulation.problem import PENALTY
 from cvxreg.formulation.term import Term
 from cvxreg.formulation.units import fit_size, linear_costs, row_units, variable_units
 from cvxreg.support.arrays import EPS, Array, Scalar
+from cvxreg.support.caching import cached_property
 
 # The projections onto cones add a few digits of rounding to that of the products.
 _STATIONARITY = 16 * STATIONARITY

@@ -28,7 +28,7 @@ class Products(NamedTuple):
     """
 
     names: Collection[str] = ()
-    imbalance: Scalar = 0.0
+    imbalance: Array | None = None
     columns: Array | slice = slice(None)
     error: Array | None = None
 
@@ -55,7 +55,7 @@ class DualPoint:
         )
         self.terms = {name: part.term for name, part in reference.parts.items()}
         weights = self.problem.weights(candidate.lam)
-        is_finite = all(np.ndim(weight) or 0 <= weight < math.inf for weight in weights.values())
+        is_finite = all(isinstance(w, np.ndarray) or 0 <= w < math.inf for w in weights.values())
         if not is_finite:
             weights = self.problem.costs(dict.fromkeys(weights, 1.0))
         # A term of weight 0 takes no part.
@@ -68,12 +68,10 @@ class DualPoint:
 
     def gap(self, point: Point, is_feasible: Scalar = True) -> Scalar:
         """An upper bound on how far the point's objective is above the optimum."""
-        gap = np.where(self.valid, self._gap(point), math.inf)
         # The terms' own bound knows no multipliers, so it cannot see what a violation has gained.
-        above_floor = np.where(is_feasible, abs(point.cost - self.problem.lower_bound), math.inf)
-        return np.maximum(np.fmin(gap, above_floor), 0.0) + point.misreading(
-            _NEGLIGIBLE * self.tol * point.scale
-        )
+        above_floor = _or_inf(abs(point.cost - self.problem.lower_bound), is_feasible)
+        gap = np.fmin(_or_inf(self._gap(point), self.valid), above_floor)
+        return np.maximum(gap, 0.0) + point.misreading(_NEGLIGIBLE * self.tol * point.scale)
 
     def allowance(self) -> Scalar:
         """The gap that rounding can leave at the optimum."""
@@ -137,7 +135,7 @@ class DualPoint:
 
     def _imbalance(self) -> Array:
         """Minus the sum of the adjoints."""
-        total = self._zeros() + self._known.imbalance
+        total = self._zeros() if self._known.imbalance is None else self._known.imbalance.copy()
         for name, u in self.duals.items():
             if name not in self._known.names:
                 adjoint = self.terms[name].adjoint(u)
@@ -168,11 +166,12 @@ class DualPoint:
     def _absorb(self, excess: Array) -> Scalar:
         """Let a penalty on w itself take up the imbalance, and shrink the duals until it can."""
         penalty, error = self.terms[PENALTY], self._known.error
-        is_balanced = ~excess.any(axis=-1) & (error is None)
-        if is_balanced.all() or not penalty.on_coefficients or PENALTY not in self.weights:
-            return is_balanced
+        if error is None and not np.count_nonzero(excess):
+            return True
+        if not penalty.on_coefficients or PENALTY not in self.weights:
+            return ~excess.any(axis=-1) & (error is None)
         unit = penalty.matrix.diagonal * per_row(self.weights[PENALTY])
-        u = self.duals[PENALTY] + excess[..., : penalty.width] / unit
+        u = self.duals[PENALTY] + excess / unit
         factor = penalty.function.shrinkage(
             u if error is None else u + np.copysign(error / unit, u)
         )
@@ -180,12 +179,17 @@ class DualPoint:
         self.duals[PENALTY] = penalty.function.clip(per_row(factor) * u)
         # A conjugate is finite at 0, and so on the way there, if its function is bounded below.
         can_shrink = all(term.function.lower_bound > -math.inf for term in self.terms.values())
-        is_absorbed = ~excess[..., penalty.width :].any(axis=-1)
-        return is_absorbed & ((factor == 1) | ((factor > 0) & can_shrink))
+        return factor > 0 if can_shrink else factor == 1
 
     def _zeros(self) -> Array:
         w, columns = self.reference.w, self._known.columns
         return np.zeros(w.shape if isinstance(columns, slice) else (len(w), len(columns)))
+
+
+def _or_inf(value: Scalar, condition: Scalar) -> Scalar:
+    if isinstance(condition, np.ndarray):
+        return np.where(condition, value, math.inf)
+    return value if condition else math.inf
 
 
 def _scaled(values: Array, factor: Scalar) -> Array:

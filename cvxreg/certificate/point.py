@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from cvxreg.formulation.source import Evaluation, Source
 from cvxreg.formulation.term import Term
 from cvxreg.formulation.units import variable_units
 from cvxreg.support.arrays import Array, Scalar, per_row
+from cvxreg.support.caching import cached_property
 
 
 class Part(NamedTuple):
@@ -51,7 +51,7 @@ class Point:
         self._written = {source: self._evaluate(source) for source in problem.live_sources}
         for source in self._written:
             if source.is_cone_program:
-                first, *others = self._names(source)
+                first, *others = self.problem.names_in(source)
                 costs |= {
                     first: self.each(source, lambda at: at.cost),
                     **dict.fromkeys(others, 0.0),
@@ -98,7 +98,7 @@ class Point:
         """By how much, beyond rounding, the user's terms differ from our reading of them."""
         total = 0.0
         for source in self._written:
-            if source.is_cone_program or not (names := self._names(source)):
+            if source.is_cone_program or not (names := self.problem.names_in(source)):
                 continue
             weight = self.problem.weights(1.0)[names[0]]
             ours = sum(self.values[name] for name in names)
@@ -110,9 +110,6 @@ class Point:
     def _evaluate(self, source: Source) -> list[Evaluation]:
         variables = np.atleast_2d(self.problem.shown_variables(self.w))
         return list(map(source.evaluate, variables, np.atleast_1d(self.intercept).tolist()))
-
-    def _names(self, source: Source) -> list[str]:
-        return [name for name, term in self.problem.terms.items() if term in source.terms]
 
     def _rounding(self, source: Source) -> Scalar:
         return self.each(source, lambda at, sizes: at.rounding(sizes), self.sizes)

@@ -131,12 +131,22 @@ def certify(
 def judge(point: Point, dual: DualPoint, charge: Scalar = 0.0) -> list[Certificate]:
     """A certificate for the point, or for each of a stack. `charge` is added to the gap."""
     problem, tol = point.problem, dual.tol
-    table = np.empty((5, *point.w.shape[:-1]))
-    table[0], table[1], table[2] = point.cost + problem.constant, point.scale, violation(point)
-    table[3], table[4] = dual.gap(point, table[2] <= 0) + charge, dual.allowance()
+    broken = violation(point)
+    columns = (
+        point.cost + problem.constant,
+        point.scale,
+        broken,
+        dual.gap(point, broken <= 0) + charge,
+        dual.allowance(),
+    )
+    rows = (
+        np.transpose(np.broadcast_arrays(*columns)).tolist()
+        if point.w.ndim > 1
+        else [map(float, columns)]
+    )
     basis: Literal["data", "conic"] = "conic" if problem.conic else "data"
     certificates = []
-    for objective, scale, broken, gap, allowance in table.reshape(5, -1).T.tolist():
+    for objective, scale, broken, gap, allowance in rows:
         is_proved = gap <= tol * scale + allowance < math.inf and broken <= tol
         verdict: Verdict = "optimal" if is_proved else "violated" if broken > tol else "undecided"
         gap = math.inf if math.isnan(gap) else gap

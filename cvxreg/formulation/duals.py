@@ -19,7 +19,7 @@ def balancing_duals(
     """
     names = sorted(terms, key=lambda name: (name != BOUNDS, name == PENALTY))
     duals = {name: np.zeros(imbalance.shape) for name in names}
-    names = [name for name in names if np.ndim(weights[name]) or weights[name]]
+    names = [name for name in names if isinstance(weights[name], np.ndarray) or weights[name]]
     for is_forced in (True, False) if len(names) > 1 else (False,):
         for name in names:
             term, weight, before = terms[name], per_row(weights[name]), duals[name]

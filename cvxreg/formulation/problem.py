@@ -3,7 +3,6 @@
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,6 +14,7 @@ from cvxreg.formulation.source import Source
 from cvxreg.formulation.spaces.base import Space
 from cvxreg.formulation.term import Term
 from cvxreg.support.arrays import Array, Scalar
+from cvxreg.support.caching import cached_property
 
 Form: TypeAlias = Literal["lam", "t", "residual"]
 
@@ -147,7 +147,7 @@ class Problem:
         """How strongly each coefficient moves the fit."""
         return self.loss.data.column_scales if self.scales is None else self.scales
 
-    @property
+    @cached_property
     def live_sources(self) -> list[Source]:
         """A problem that was derived by changing a term is no longer what the user wrote."""
         return [s for s in self.sources if set(self.terms.values()).issuperset(s.terms)]
@@ -159,14 +159,34 @@ class Problem:
     @property
     def lower_bound(self) -> Scalar:
         """What the terms' own lower bounds prove of the objective, without its constant."""
-        floors = {term: term.function.lower_bound for term in self.terms.values()}
+        floors = {name: term.function.lower_bound for name, term in self.terms.items()}
         for source in self.live_sources:
             if source.is_cone_program:
-                floors |= dict.fromkeys(source.terms, 0.0) | {source.terms[0]: source.lower_bound}
-        return sum(self.costs({name: floors[term] for name, term in self.terms.items()}).values())
+                first, *others = self.names_in(source)
+                floors |= {first: source.lower_bound, **dict.fromkeys(others, 0.0)}
+        return sum(self.costs(floors).values())
+
+    def names_in(self, source: Source) -> list[str]:
+        return [name for name, term in self.terms.items() if term in source.terms]
 
     def at(self, form: Form, value: Scalar) -> "Problem":
-        return replace(self, level=Level(form, value))
+        is_same = form == self.level.form and value is self.level.value
+        return (
+            self
+            if is_same
+            else Problem(
+                self.loss,
+                self.penalty,
+                self.extras,
+                Level(form, value),
+                self.constant,
+                self.conic,
+                self.space,
+                self.sources,
+                self.scales,
+                self.about,
+            )
+        )
 
     def bare(self, loss: Term) -> "Problem":
         """This penalty beside another loss, with nothing added."""
@@ -200,7 +220,9 @@ class Problem:
     def costs(self, values: Mapping[str, Scalar]) -> dict[str, Scalar]:
         """What each term adds to the objective of this form, given its value."""
         costs, level = dict(values), self.level
-        if level.bounded is not None or (not np.ndim(level.value) and level.value == 0):
+        if level.bounded is not None or (
+            not isinstance(level.value, np.ndarray) and level.value == 0
+        ):
             costs[level.bounded or PENALTY] = 0.0
         else:
             costs[PENALTY] = level.value * costs[PENALTY]

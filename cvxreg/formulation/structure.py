@@ -63,6 +63,10 @@ class Structure:
         return self.is_polyhedral and self.has_lasso_penalty and is_simple
 
     @property
+    def is_plain_lasso(self) -> bool:
+        return self.has_lasso_penalty and not self.problem.extras
+
+    @property
     def is_ridge(self) -> bool:
         """‖Xw − y‖² + lam·‖w‖², with no penalty weights, prior or other term."""
         penalty = self.problem.penalty

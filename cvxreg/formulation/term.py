@@ -1,7 +1,6 @@
 """One piece of a problem: a convex function of an affine image of the variables."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from cvxreg.formulation.functions import Function
 from cvxreg.linalg.data import Data
 from cvxreg.linalg.maps import DiagonalMap, LinearMap, as_map
 from cvxreg.support.arrays import EPS, Array, Matrix, Scalar, per_row
+from cvxreg.support.caching import cached_property
 
 # However large the coefficients are, rounding is granted at most this share of the loss of no fit.
 _CAPPED_SHARE = 1e-9
@@ -26,6 +26,8 @@ class Term:
     matrix: LinearMap
     offset: Array | None
     intercept: bool
+    rows: int = field(init=False)
+    width: int = field(init=False)
 
     def __init__(
         self,
@@ -36,14 +38,7 @@ class Term:
     ) -> None:
         matrix = as_map(matrix, len(function.weights))
         vars(self).update(function=function, matrix=matrix, offset=offset, intercept=intercept)
-
-    @property
-    def rows(self) -> int:
-        return self.matrix.shape[0]
-
-    @property
-    def width(self) -> int:
-        return self.matrix.shape[1]
+        vars(self)["rows"], vars(self)["width"] = matrix.shape
 
     @property
     def is_constraint(self) -> bool:

@@ -1,7 +1,6 @@
 """A linear map with a target and row weights: its statistics, and its weighted and centred form."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +8,7 @@ from scipy import sparse
 from cvxreg.linalg.design import Design
 from cvxreg.linalg.maps import LinearMap
 from cvxreg.support.arrays import BLOCK_ENTRIES, Array, dense
+from cvxreg.support.caching import cached_property
 
 # A column whose norm about its mean is below this share of its norm cancels when it is centred.
 _CANCELS = 0.1
@@ -19,12 +19,15 @@ class Data:
 
     def __init__(self, X: LinearMap, y: Array, weights: Array, is_centred: bool) -> None:
         self.X, self.y, self.weights, self.is_centred = X, y, weights, is_centred
-        self.total_weight = float(weights.sum())
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.weights.sum())
 
     @cached_property
     def roots(self) -> Array | None:
         """Of the weights; None if all are 1."""
-        return None if (self.weights == 1).all() else np.sqrt(self.weights)
+        return np.sqrt(self.weights) if np.count_nonzero(self.weights != 1) else None
 
     @cached_property
     def column_squares(self) -> Array:
@@ -77,7 +80,7 @@ class Data:
     def column_scales(self) -> Array:
         """`effective_norms`, with a typical one standing in for those that are 0."""
         norms = self.effective_norms
-        if norms.all():
+        if np.count_nonzero(norms) == len(norms):
             return norms
         return np.where(norms > 0, norms, np.median(norms[norms > 0]) if norms.any() else 1.0)
 

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from cvxreg.support.arrays import BLOCK_ENTRIES, Array, Matrix, Sparse, dense, scale_rows, widen
+from cvxreg.support.caching import cached_property
 
 
 @dataclass(frozen=True, eq=False)

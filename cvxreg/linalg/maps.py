@@ -5,13 +5,13 @@ Methods that take a vector also take a stack of them, one a row.
 
 import math
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
 
 from cvxreg.support.arrays import Array, Matrix, Sparse, scale_rows, widen, with_entries
+from cvxreg.support.caching import cached_property
 
 # A product skips the columns at which w is 0, if the matrix is this large and w this sparse.
 _LEAST_ENTRIES, _SPARSE_SHARE = 20_000, 0.25
@@ -84,7 +84,7 @@ class DenseMap(LinearMap):
 
     def column_squares(self, weights: Array) -> Array:
         matrix = self.explicit
-        if (weights != 1).any():
+        if np.count_nonzero(weights != 1):
             return np.asarray(np.einsum("i,ij,ij->j", weights, matrix, matrix))
         if matrix.flags.f_contiguous:
             return np.asarray(np.vecdot(matrix.T, matrix.T))
@@ -92,7 +92,7 @@ class DenseMap(LinearMap):
 
     def magnitude(self, sizes: Array, typical_row: Array) -> Array:
         # The typical row bounds every weighted sum over rows, and needs no pass over the matrix.
-        return np.repeat((sizes @ typical_row)[..., None], self.shape[0], axis=-1)
+        return (sizes @ typical_row)[..., None].repeat(self.shape[0], axis=-1)
 
     def rows(self, index: Array) -> LinearMap:
         matrix = self.explicit

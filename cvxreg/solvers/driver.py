@@ -8,7 +8,7 @@ import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ from cvxreg.solvers.separation import require_minimiser
 from cvxreg.solvers.snap import snap_path
 from cvxreg.support import work
 from cvxreg.support.arrays import BLOCK_ENTRIES, Array
+from cvxreg.support.caching import cached_property
 
 logger = logging.getLogger("cvxreg")
 

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from cvxreg.formulation.problem import LOSS
 from cvxreg.formulation.term import Term
-from cvxreg.support.arrays import Array, Sparse, scale_rows, widen
+from cvxreg.support.arrays import EPS, Array, Sparse, norm, scale_rows, widen
 
 
 def weighted_rows(term: Term) -> tuple[Sparse, Array]:
@@ -25,17 +25,33 @@ class LeastSquares:
         self.design, self.target, self.centre = data.design, data.target, data.centre
         # Rounding in a product with X goes by `raw_norms`; its effect on the fit by `norms`.
         self.norms, self.raw_norms = data.effective_norms, data.column_norms
+        self._stacked_norms = self.raw_norms
         blocks = [weighted_rows(term) for term in squares.values()]
         blocks += [] if more is None else [(more, np.zeros(more.shape[0]))]
         if blocks:
             width = blocks[-1][0].shape[1]
             padding = (0, width - loss.width)
-            fixed = sum(term.data.column_squares for term in squares.values())
-            self.raw_norms = np.pad(np.sqrt(self.raw_norms**2 + fixed), padding)
+            fixed = [(term.data.column_squares, term.on_coefficients) for term in squares.values()]
+            self.raw_norms, self._stacked_norms = (
+                np.pad(
+                    np.sqrt(data.column_squares + sum(c for c, on_w in fixed if on_w or all_)),
+                    padding,
+                )
+                for all_ in (True, False)
+            )
             extra = sparse.vstack([widen(matrix, width) for matrix, _ in blocks], format="csc")
             self.norms = np.sqrt(np.pad(self.norms, padding) ** 2 + extra.power(2).sum(axis=0))
             self.design = replace(self.design, extra=extra)
             self.target = np.concatenate([self.target, *(target for _, target in blocks)])
+
+    def rounding(self, residual: Array, size: float) -> Array:
+        """In the gradient, as the certificate allows it: a matrix counts with its own rows alone."""
+        rounding, start = size * self._stacked_norms, self._terms[LOSS].rows
+        for term in list(self._terms.values())[1:]:
+            own = residual[start : (start := start + term.rows)]
+            if not term.on_coefficients:
+                rounding[: term.width] += norm(own) * term.data.column_norms
+        return np.asarray(8 * EPS * rounding)
 
     def duals(self, residual: Array) -> dict[str, Array]:
         """The dual of each stacked term at this residual (target − fit)."""

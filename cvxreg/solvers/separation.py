@@ -54,7 +54,7 @@ def require_minimiser(problem: Problem, duals: dict[str, Array] | None) -> None:
     direction = np.zeros(problem.width)
     direction[free] = step[: len(free)] * units
     intercept = step[-1] - loss.data.shifts @ direction[: loss.width] if loss.intercept else 0.0
-    raise _error(problem, direction[: loss.width], float(intercept))
+    raise _error(problem, direction[: loss.width], float(intercept * (abs(intercept) > _LEVEL)))
 
 
 def _free_directions(problem: Problem) -> tuple[Array, Array, Sparse]:

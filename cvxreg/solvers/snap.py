@@ -18,7 +18,7 @@ def variants(problem: Problem, candidate: Candidate) -> Iterator[Candidate]:
     """The candidate snapped, then as it is, and then, if it is tiny, at w = 0."""
     w, width = candidate.w.copy(), problem.loss.width
     _snap(problem.hardened(), w[:width])
-    if (w != candidate.w).any():
+    if np.count_nonzero(w != candidate.w):
         yield replace(candidate, w=w)
     yield candidate
     effects = problem.column_scales * np.abs(candidate.w[:width])
@@ -47,7 +47,7 @@ def _snap(problem: Problem, w: Array) -> None:
         return
     # Where every kink is at 0, as in a LASSO, the coefficients that are 0 already need no look.
     is_plain = all(t.on_coefficients and t.offset is None and not t.is_constraint for t in kinked)
-    used = np.flatnonzero(w.any(axis=0) if w.ndim > 1 else w) if is_plain else np.arange(loss.width)
+    used = (w.any(axis=0) if w.ndim > 1 else w).nonzero()[0] if is_plain else np.arange(loss.width)
     values, scales = w[..., used], problem.column_scales[used]
     largest = (scales * np.abs(values)).max(axis=-1, keepdims=True, initial=0.0)
     # Log-odds have a size of their own; any other fit has only that of y.

@@ -1,6 +1,7 @@
 """Answers hold for the problem as the user wrote it, in any units and in any spelling."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import cvxpy as cp
@@ -351,3 +352,52 @@ def test_the_textbook_sparse_classifier():
     value = cp.Problem(cp.Minimize(loss + 6 * cp.norm1(w))).solve(method="cvxreg")
     fit = cr.lasso(data, signs > 0, lam=6, loss="logistic", intercept=True).solve()
     assert value == pytest.approx(fit.objective, rel=1e-8)
+
+
+@pytest.mark.parametrize("slack", [cp.abs, cp.norm2, cp.norm_inf])
+def test_a_slack_cone_does_not_hide_a_weak_direction(slack):
+    rng = np.random.default_rng(0)
+    sent, noise, delay = 1.7e9 + rng.uniform(0, 3e8, 60), *rng.standard_normal((2, 60))
+    times = np.column_stack([sent, sent + 0.1 * (5 + delay)])
+    model = cr.lasso(times, 10 * np.diff(times).ravel() + 0.1 * noise, lam=1e-4, intercept=True)
+    free, held = model.solve(), model.subject_to(slack(model.w) <= 1e4)
+    assert free.objective < 1  # the delay explains all but the noise
+    certificate = held.verify(np.zeros(2))
+    assert not certificate.ok
+    assert certificate.lower_bound <= free.objective + 1e-4  # products of 1e10 round at 1e-6
+
+
+def test_an_impossible_value_of_the_users_term_proves_nothing():
+    model, P = cr.lasso(None, [30.0, 40, 5], lam=1), cp.Variable((3, 3), PSD=True)
+    model = model.plus(cp.matrix_frac(model.w, P) + 10 * cp.trace(P))
+    # The term is 2·√10·‖w‖ at its best P, which is singular.
+    shrunk = np.linalg.norm([29.5, 39.5, 4.5])
+    least = 30**2 + 40**2 + 5**2 - (shrunk - 10**0.5) ** 2
+    with suppress(cr.NotCertifiedError):
+        assert model.solve(time_limit=1).objective == pytest.approx(least, rel=1e-8)
+
+
+def test_verdicts_at_the_edges_of_cones():
+    model = cr.lasso(None, [-1.0, -3, -2], lam=0)
+    assert model.subject_to(cp.ExpCone(*model.w)).verify([-1, -3, -2]).verdict == "violated"
+    model = cr.lasso(None, [0.1, 0.2], lam=1)
+    assert model.subject_to(cp.quad_over_lin(model.w[1], model.w[0]) <= 1).verify([0, 0]).ok
+
+
+def test_an_offset_does_not_hide_a_violation_that_pays():
+    times = 1.7e9 + np.array([0, 100, 0, 200.0])
+    model = cr.lasso(None, times, lam=0).subject_to(lambda w: cp.diff(w) >= 0)
+    assert model.solve().objective == pytest.approx(5000)
+    assert model.verify(times).verdict == "violated"
+
+
+def test_a_far_feasible_point_is_not_taken_for_a_conflict():
+    model = cr.lasso(None, [3.0, 4], lam=1).subject_to(lambda w: cp.inv_pos(w[0]) <= 1e-12)
+    with suppress(cr.NotCertifiedError):
+        assert model.solve(time_limit=1).w[0] == pytest.approx(1e12)
+
+
+def test_one_tiny_row_against_the_rest_keeps_a_minimiser():
+    x = np.array([-1.0, 1, -1e-6, 1e6])
+    w = cr.lasso(x[:, None], [0, 1, 1, 1], lam=0, loss="logistic").solve().w[0]
+    assert w == pytest.approx(math.log(4e6), rel=1e-3)  # 2·exp(−w) = 1e-6/2

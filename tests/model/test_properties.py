@@ -136,7 +136,7 @@ def test_compositions_agree_with_clarabel(
         first = model.solve()
         fit = model.plain().values(
             np.pad(first.w, (0, model.plain().width - shape[1])), first.intercept
-        )[0]
+        )["loss"]
         model = (
             model.at(t=1.02 * first.t + 1e-3) if form == "t" else model.at(residual=1.02 * fit**0.5)
         )

@@ -33,7 +33,7 @@ def stall(*arguments):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_stats_count_the_work(name):
-    solution = MODELS[name].solve(time_limit=600)
+    solution = MODELS[name].plus().solve(time_limit=600)
     stats = solution.stats
     assert stats.attempts == (solution.method,)
     assert min(stats.iterations, stats.factorisations, stats.seconds) > 0
@@ -64,7 +64,7 @@ def test_a_dead_path_engine_shows(monkeypatch):
 @pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize("call", ["solve", "path", "select"])
 def test_the_time_limit_gives_the_best_candidate(name, call):
-    model = MODELS[name]
+    model = MODELS[name].plus()  # one that has not been solved yet
     with pytest.raises(cr.NotCertifiedError, match="time limit") as caught:
         getattr(model, call)(time_limit=1e-9)
     assert caught.value.candidate.w.shape == model.w.shape

@@ -3,7 +3,6 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 from typing import ClassVar
 
 import cvxpy as cp
@@ -12,6 +11,7 @@ from scipy import sparse
 
 from cvxreg.errors import InputError
 from cvxreg.support.arrays import EPS, Array, Matrix, Scalar, Sparse, reciprocal
+from cvxreg.support.caching import cached_property
 
 # A step or a factor that stands for infinity. It is a power of 2, so that scaling by it is exact.
 HUGE = 2.0**200
@@ -153,7 +153,7 @@ class Function(ABC):
 
     @cached_property
     def unweighted(self) -> bool:
-        return bool((self.weights == 1).all())
+        return not np.count_nonzero(self.weights != 1)
 
 
 class ConvexSet(Function):

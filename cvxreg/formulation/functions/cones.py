@@ -10,7 +10,6 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import cvxpy as cp
 import numpy as np
@@ -18,6 +17,7 @@ from scipy import sparse
 
 from cvxreg.formulation.functions.base import ConvexSet, Function
 from cvxreg.support.arrays import Array, Matrix, Scalar, Sparse, reciprocal, scale_rows
+from cvxreg.support.caching import cached_property
 
 # Central differences are most accurate near EPS^(1/3), with about nine good digits. The least
 # spacing serves a block of zeros.
@@ -31,6 +31,8 @@ _BISECTIONS = 64
 @dataclass(frozen=True, eq=False)
 class Cone(ConvexSet):
     size: int
+
+    separable = False
 
     @abstractmethod
     def project_blocks(self, blocks: Array) -> Array:

@@ -1,13 +1,13 @@
 """Bounds on each row: equalities, inequalities and boxes."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import cvxpy as cp
 import numpy as np
 
 from cvxreg.formulation.functions.base import ConvexSet, Function, diagonal_root
 from cvxreg.support.arrays import Array, Scalar, Sparse
+from cvxreg.support.caching import cached_property
 
 
 class Definite(Function):

@@ -1,7 +1,6 @@
 """Functions with a kink at 0: piecewise linear ones, and the norm of groups."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import cvxpy as cp
 import numpy as np
@@ -10,6 +9,7 @@ from scipy import sparse
 from cvxreg.formulation.functions.base import Function, diagonal_root
 from cvxreg.formulation.functions.interval import Definite
 from cvxreg.support.arrays import Array, Scalar, Sparse, reciprocal
+from cvxreg.support.caching import cached_property
 
 
 class PiecewiseLinear(Function):

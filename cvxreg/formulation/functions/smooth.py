@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import cvxpy as cp
 import numpy as np
@@ -11,6 +10,7 @@ from cvxreg.errors import InfeasibleError
 from cvxreg.formulation.functions.base import Function, diagonal_root
 from cvxreg.formulation.functions.interval import Definite
 from cvxreg.support.arrays import EPS, Array, Scalar, Sparse
+from cvxreg.support.caching import cached_property
 
 _PROX_STEPS = 200
 _LARGEST_EXPONENT = 700.0

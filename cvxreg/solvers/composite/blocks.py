@@ -7,7 +7,6 @@ number for each group, its length. That leaves only errors in the directions, wh
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -30,6 +29,7 @@ from cvxreg.solvers.composite.inner import (
 from cvxreg.solvers.levels import StalledError
 from cvxreg.support import work
 from cvxreg.support.arrays import EPS, Array, reciprocal
+from cvxreg.support.caching import cached_property
 from cvxreg.support.jit import kernel
 
 _ROUNDS, _SWEEPS, _BLOCK_STEPS, _BACKTRACKS = 150, 3, 6, 12

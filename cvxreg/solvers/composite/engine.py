@@ -18,6 +18,7 @@ from cvxreg.solvers.engine import Engine, Settings
 from cvxreg.solvers.levels import StalledError, typical_lam
 from cvxreg.solvers.snap import NOISE
 from cvxreg.support.arrays import EPS, Array, norm, reciprocal
+from cvxreg.support.caching import cached_property
 
 _ROUNDS = 200
 # A far lam is approached in stages of this ratio, which keeps wrong columns out of the working set.
@@ -52,7 +53,7 @@ class CompositeEngine(Engine):
         self.traces_paths, self._is_bounded = splitting.is_simple, False
         self.lam = math.inf if settings.start is None else 0.0
         self.gradient = self.steps.gradient()
-        self._critical_lam = self._entry_lam()
+        self._first = self.gradient, self.w.copy()
         if settings.start is not None:
             self._grow(1.0 * (self.w != self.steps.penalty.rest), generous=True)
 
@@ -64,7 +65,7 @@ class CompositeEngine(Engine):
             or structure.is_on_line
         ):
             return False
-        return Splitting(structure).is_complete
+        return structure.is_plain_lasso or Splitting(structure).is_complete
 
     @property
     def name(self) -> str:  # type: ignore[override]
@@ -107,7 +108,13 @@ class CompositeEngine(Engine):
     @np.errstate(over="ignore", invalid="ignore")
     def settle(self, lam: float) -> None:
         """Bring `w` and `gradient` to the optimum at lam."""
-        steps, critical = self.steps, self._critical_lam
+        steps = self.steps
+        # With every column at hand there are no wrong ones to keep out, and so no stages.
+        critical = (
+            0.0
+            if lam and (steps.working_set.is_whole or steps.working_set.is_cheap)
+            else self._critical_lam
+        )
         if lam == 0 and self.lam > 0 and critical:
             # If there are many best fits, find the one at which the path ends.
             self.settle(_END_OF_PATH * min(self.lam, critical))
@@ -224,10 +231,11 @@ class CompositeEngine(Engine):
         # The bounded forms magnify a violation, by lam·t over the loss.
         return min(self.settings.tol, 1e-6) / (5000 if self._is_bounded else 10)
 
-    def _entry_lam(self) -> float:
-        """The lam at which the first penalised column wants to leave its rest."""
+    @cached_property
+    def _critical_lam(self) -> float:
+        """The lam at which the first penalised column wanted to leave its rest, at the start."""
         penalty = self.steps.penalty
-        violations = penalty.violations(self.gradient[None], self.w, np.zeros(1))[0]
+        violations = penalty.violations(self._first[0][None], self._first[1], np.zeros(1))[0]
         return float((np.maximum(violations, 0) * reciprocal(penalty.rates)).max())
 
     def _slack(self, lam: float, size: float, precision: float) -> Array:

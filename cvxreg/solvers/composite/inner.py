@@ -6,12 +6,12 @@ direction.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from cvxreg.linalg.design import Design
 from cvxreg.support.arrays import Array
+from cvxreg.support.caching import cached_property
 
 # The rows of a `profile`, which has a column for each variable. Below its kink, a variable's cost
 # has the slope LEFT + lam·LEFT_RATE, and above it RIGHT + lam·RIGHT_RATE.

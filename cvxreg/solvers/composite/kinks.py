@@ -1,7 +1,5 @@
 """The penalty that is piecewise linear in each variable, as in the LASSO."""
 
-from functools import cached_property
-
 import numpy as np
 
 from cvxreg.linalg.design import Design
@@ -9,6 +7,7 @@ from cvxreg.solvers.composite.active_set import ActiveSet, gains_at_levels
 from cvxreg.solvers.composite.descent import Descent
 from cvxreg.solvers.composite.inner import LEFT_RATE, RIGHT_RATE, InnerSolver, Penalty
 from cvxreg.support.arrays import Array
+from cvxreg.support.caching import cached_property
 
 # Sparse columns get no Gram matrix beyond the first width, nor beyond the second if it would have
 # so many times more entries than they do.

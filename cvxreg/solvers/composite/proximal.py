@@ -3,7 +3,6 @@
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from cvxreg.solvers.composite.inner import KINK, LOWER, UPPER, InnerSolver, Pena
 from cvxreg.solvers.levels import StalledError
 from cvxreg.support import work
 from cvxreg.support.arrays import EPS, Array, dense
+from cvxreg.support.caching import cached_property
 
 _STEPS, _BACKTRACKS = 300, 20
 # Keeps the Newton matrix nonsingular when columns are dependent.

@@ -120,7 +120,7 @@ class Splitting:
                 problem.terms[name],
             )
             profile[left : left + 2, own] += term.adjoint(term.function.dual_box[0])
-        if not norms.all():  # a column that moves nothing stays at rest
+        if np.count_nonzero(norms) < len(norms):  # a column that moves nothing stays at rest
             profile[inner.LOWER : inner.UPPER + 1, norms == 0] = Kinks(profile).rest[norms == 0]
         if kinds[PENALTY] == "groups":
             return Groups.of(profile, problem.penalty)

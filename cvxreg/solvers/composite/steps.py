@@ -82,7 +82,7 @@ class Steps:
 
     def rounding(self, size: float) -> Array:
         """In each variable's violation, at a residual of this norm."""
-        rounding = (8 * EPS * size) * self._raw_sizes
+        rounding = self.penalty.block_sizes(self.least_squares.rounding(self.residual, size))
         if self.equations is not None:
             multipliers = norm(self.residual[-self.equations.shape[0] :])
             rounding += 8 * EPS * (multipliers + _PEER_SHARE * size) * self.norms
@@ -156,11 +156,10 @@ class Steps:
         """`multipliers` are given as the gradient of the slack variables."""
         self.working_set = WorkingSet(self.design, self.penalty)
         self.norms = self.penalty.block_sizes(self.least_squares.norms)
-        self.inverse_norms, self._raw_sizes = (
-            reciprocal(self.norms),
-            self.penalty.block_sizes(self.raw_norms),
+        self.inverse_norms = reciprocal(self.norms)
+        self.residual = self.least_squares.target - (
+            self.design.dot(self.w) if np.count_nonzero(self.w) else 0
         )
-        self.residual = self.least_squares.target - (self.design.dot(self.w) if self.w.any() else 0)
         if self.equations is not None:
             # Unmet equations would drown the data's gradient; a multiplier update brings them in.
             self.residual[-len(multipliers) :] = multipliers / self.equations.diagonal(

@@ -14,6 +14,7 @@ _CROWDED = 0.6
 _WIDE = 4
 # A Gram matrix of this side takes 300 MB.
 _LARGEST_GRAM = 6000
+_NO_COLUMNS = Design(np.empty((0, 0)))
 
 
 def most_violated(scores: Array, room: int) -> Array:
@@ -30,25 +31,31 @@ class WorkingSet:
         self.index = np.empty(0, dtype=np.int64)
         self.columns: Design | None = None
         self.penalty: Penalty = whole_penalty
-        self.solver: InnerSolver = whole_penalty.solver(Design(np.empty((0, 0))))()
+        self.solver: InnerSolver = whole_penalty.solver(_NO_COLUMNS)()
         self._curvature: tuple[Array, Array | None] | None = None
 
     @property
     def is_whole(self) -> bool:
         return len(self.index) == self._design.shape[1]
 
+    @property
+    def is_cheap(self) -> bool:
+        """Whether the Gram matrix of all columns costs next to nothing."""
+        return self._design.shape[1] <= _FIRST_COLUMNS or (
+            self._design.has_gram and self._curvature is None
+        )
+
     def grow(self, scores: Array, support: int, generous: bool = False) -> None:
         """Add the variables of the highest positive scores. `support` is how many are not at rest."""
         (rows, width), known = self._design.shape, len(self.index)
+        if self.is_cheap:
+            return self.admit(None)
         scores[self.index] = 0
         room = max(_FIRST_COLUMNS * (2 if width > _WIDE * rows else 1), support)
         new = most_violated(scores, room * (4 if generous or self._design.is_sparse else 1))
         if new.size:
             is_crowded = width <= rows and known + len(new) > _CROWDED * width
-            is_cheap = width <= _FIRST_COLUMNS or (
-                self._design.has_gram and self._curvature is None
-            )
-            self.admit(None if is_crowded or is_cheap else new)
+            self.admit(None if is_crowded else new)
 
     def admit(self, new: Array | None) -> None:
         """Put these variables in; None stands for all."""
@@ -58,7 +65,7 @@ class WorkingSet:
         else:
             self.columns = self._design.take(new, self.columns)
             self.index = np.concatenate([self.index, new])
-        self.penalty = self.whole_penalty.on(self.index)
+        self.penalty = self.whole_penalty if new is None else self.whole_penalty.on(self.index)
         self._load()
 
     def reweigh(self, curvatures: Array, intercept: Array | None) -> None:

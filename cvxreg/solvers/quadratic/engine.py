@@ -5,7 +5,6 @@ A good one converges in a step or two; one that does not gives way to the next.
 """
 
 import math
-from functools import cached_property
 from typing import TypeVar, cast
 
 import numpy as np
@@ -22,6 +21,7 @@ from cvxreg.solvers.quadratic.sparse import Banded, Diagonal, SparseLU
 from cvxreg.solvers.quadratic.spectral import Spectral, StandardForm
 from cvxreg.solvers.quadratic.system import Factorisation, System
 from cvxreg.support import work
+from cvxreg.support.caching import cached_property
 
 Kind = TypeVar("Kind", bound=Factorisation)
 

@@ -4,7 +4,6 @@ A general D is first removed by the transformation to standard form (Eldén, 197
 """
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from cvxreg.solvers.quadratic.spectra import graded_spectrum, gram_spectrum
 from cvxreg.solvers.quadratic.system import Factorisation, Inverse, System
 from cvxreg.solvers.quadratic.whitening import REFINEMENTS
 from cvxreg.support.arrays import BLOCK_ENTRIES, EPS, Array, norm, reciprocal
+from cvxreg.support.caching import cached_property
 
 _ROUNDING = 64 * EPS
 # A mode's fit has a squared norm of 1. One that is further off than this is rounding.

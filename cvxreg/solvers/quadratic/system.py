@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -12,6 +11,7 @@ from cvxreg.linalg.factors import cholesky, triangular_factor
 from cvxreg.solvers.least_squares import LeastSquares
 from cvxreg.solvers.quadratic.whitening import Whitening
 from cvxreg.support.arrays import Array, Sparse, reciprocal
+from cvxreg.support.caching import cached_property
 
 # Replaces lam = 0, relative to the data: about √EPS, which balances bias against rounding.
 _SMALL_LAM = 1e-8
