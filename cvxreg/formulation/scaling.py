@@ -150,7 +150,8 @@ class Scaled:
             # A constant in a cone is the measure of the rows beside it.
             sizes = np.sqrt(matrix.power(2).sum(axis=1) + (function.block_size > 1) * offset**2)
             room = np.minimum(upper + offset, -offset - lower)
-            sizes = np.maximum(sizes, np.where(room < math.inf, room, 0.0) / _FARTHEST_BOUND)
+            room = np.where(room < math.inf, room, 0.0)
+            sizes = np.maximum(sizes, np.where(sizes > 0, room / _FARTHEST_BOUND, room))
         units, weight = row_units(function, sizes), problem.weights(1.0)[name]
         cost = self._cost / weight if weight else math.inf
         scaled = function.rescaled(units, problem.level.bound if name == self.bounded else cost)

@@ -75,7 +75,9 @@ class Squares(Definite, Smooth):
         return np.vecdot(s, s if self.unweighted else self.weights * s)
 
     def expression(self, s: cp.Expression) -> cp.Expression:
-        return cp.sum_squares(s if self.unweighted else cp.multiply(np.sqrt(self.weights), s))
+        if np.ptp(self.weights):
+            return cp.sum_squares(cp.multiply(np.sqrt(self.weights), s))
+        return cp.sum_squares(s) if self.unweighted else self.weights[0] * cp.sum_squares(s)
 
     def slopes(self, s: Array) -> Array:
         return np.asarray(2 * self.weights * s)

@@ -24,6 +24,8 @@ _ROUNDS = 200
 # A far lam is approached in stages of this ratio, which keeps wrong columns out of the working set.
 # Sparse columns barely interact, so few wrong ones come in from further away.
 _STAGE, _SPARSE_STAGE = 0.25, 0.0625
+# A stage only has to find about the right columns.
+_STAGE_PRECISION = 0.01
 # Below this share of the first critical lam, the solution has stopped changing its support.
 _END_OF_PATH = 1e-6
 # On a path, one working set serves the levels down to this share of the last. Small data afford more.
@@ -126,7 +128,7 @@ class CompositeEngine(Engine):
         for _ in range(_ROUNDS):
             is_last = steps.working_set.is_whole or stage < _END_OF_PATH * critical
             stage = lam if is_last else max(lam, ratio * stage)
-            slack = self._slack(stage, size, self._precision)
+            slack = self._slack(stage, size, self._precision if stage == lam else _STAGE_PRECISION)
             excess = (
                 steps.penalty.violations(self.gradient[None], self.w, np.array([stage]))[0] - slack
             )

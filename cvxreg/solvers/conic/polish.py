@@ -8,6 +8,7 @@ once the active set is right. From a poor start, steps of the proximal method of
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 from scipy import sparse
@@ -33,6 +34,8 @@ _LENGTH_ATOL, _LENGTH_RTOL = 1e-18, 1e-6
 # A bound's multiplier may have any size: bracket it in long strides, within safe limits.
 _STRIDE, _MIN_WEIGHT, _MAX_WEIGHT = 100, 1e-60, 1e60
 
+# From this share of non-zeros on, dense products are the faster ones.
+_FULL_SHARE = 0.05
 # The polish holds a dense square for each cone.
 _LARGEST_CONE, _QUICK_STAGES = 3000, 3
 
@@ -49,15 +52,11 @@ def _polish(scaled: Scaled, start: Candidate, stages: int | None = None) -> Iter
     """Candidates from stages of growing σ; the caller stops at the first that it accepts."""
     z, duals = scaled.reduce(start)
     for sigma, damping in _STAGES[:stages]:
-        try:
-            with np.errstate(all="ignore"):
-                if sigma:
-                    z, duals = _multiplier_step(scaled, z, duals, sigma)
-                finished = _newton(scaled, z, duals, damping)
-        except np.linalg.LinAlgError:
-            continue
-        if finished is not None:
-            yield scaled.restore(*finished, start.method)
+        with suppress(np.linalg.LinAlgError):
+            if sigma:
+                z, duals = _multiplier_step(scaled, z, duals, sigma)
+            for finished in _newton(scaled, z, duals, damping):
+                yield scaled.restore(*finished, start.method)
 
 
 class _Prox:
@@ -127,6 +126,7 @@ class _Prox:
         return sparse.vstack([root, row], format="csr")
 
 
+@np.errstate(all="ignore")
 def _direction(
     prox: _Prox, gradient: Array, damping: float, residuals: list[Array] | None = None
 ) -> tuple[Array, list[Array]]:
@@ -140,7 +140,8 @@ def _direction(
     dual_block = sparse.eye_array(root.shape[0], format="csr")
     bottom = np.zeros(root.shape[0])
     if residuals is not None:
-        dual_block = dual_block - root @ root.T + damping / prox.sigma * dual_block
+        products = sparse.block_diag(list(map(_row_products, roots)), format="csr")
+        dual_block = dual_block - products + damping / prox.sigma * dual_block
         bottom = -(root @ np.concatenate(residuals))
     solve = factor_saddle(blocks, dual_block / prox.sigma, damping)
     step, y = solve(-gradient, bottom / prox.sigma)
@@ -149,30 +150,42 @@ def _direction(
     )
 
 
+def _row_products(root: Sparse) -> Sparse:
+    """root @ root.T. A large cone makes it a full block, which BLAS multiplies many times faster."""
+    if root.nnz > _FULL_SHARE * root.shape[0] * root.shape[1]:
+        return sparse.csr_array((full := root.toarray()) @ full.T)
+    return root @ root.T
+
+
 def _newton(
     scaled: Scaled, z: Array, duals: dict[str, Array], damping: float
-) -> tuple[Array, dict[str, Array], float] | None:
-    """Newton's method on the optimality equations; None unless it converges."""
-    best, least, stalls = None, math.inf, 0
+) -> Iterator[tuple[Array, dict[str, Array], float]]:
+    """Newton's method on the optimality equations: its first point to converge, and its best."""
+    best, offered, least, stalls = None, None, math.inf, 0
     # σ scales the images up to the size of the duals, or u + σ·image would round them away.
     sigma = max(1.0, max(map(norm, duals.values())) / max(norm(z), 1.0))
     for iteration in range(_NEWTON_STEPS):
-        prox = _Prox.at(scaled, z, duals, sigma)
-        gradient = prox.gradient()
-        residuals = [prox.duals[name] - duals[name] for name in prox.duals]
-        size = 1 + max(norm(z), *map(norm, duals.values()))
-        error = max(norm(gradient), *map(norm, residuals)) / size
+        with np.errstate(all="ignore"):
+            prox = _Prox.at(scaled, z, duals, sigma)
+            gradient = prox.gradient()
+            residuals = [prox.duals[name] - duals[name] for name in prox.duals]
+            size = 1 + max(norm(z), *map(norm, duals.values()))
+            error = max(norm(gradient), *map(norm, residuals)) / size
         stalls += not error < 0.5 * least
         if iteration and (error < least or error < 4 * EPS):
             best, least = (z, duals, prox.multiplier), error
+        if best and not offered and least < _CONVERGED:
+            yield (offered := best)
         if stalls > (0 if least < _CONVERGED else _MAX_STALLS):
             break
         step, moves = _direction(prox, gradient, damping * sigma, residuals)
         z = z + step
         duals = {name: u + move for (name, u), move in zip(prox.duals.items(), moves, strict=True)}
-    return best if least < _ACCEPTABLE else None
+    if best and best is not offered and least < _ACCEPTABLE:
+        yield best
 
 
+@np.errstate(all="ignore")
 def _multiplier_step(
     scaled: Scaled, centre: Array, duals: dict[str, Array], sigma: float
 ) -> tuple[Array, dict[str, Array]]:
