@@ -82,6 +82,11 @@ class Structure:
         return problem.level.form == "residual" and len(problem.constraints) < len(problem.extras)
 
     @property
+    def takes_stacks(self) -> bool:
+        """Whether the levels of a path can be certified at once."""
+        return all(term.function.takes_stacks for term in self.problem.terms.values())
+
+    @property
     def is_on_line(self) -> bool:
         return isinstance(self.problem.space, Line)
 

@@ -49,10 +49,9 @@ class Folds:
         """Columns are standardised inside the fold."""
         problem, terms = self.problem, {LOSS: loss}
         for name in problem.about.standardized:
+            deviations = loss.data.deviations if deviations is None else deviations
             term = problem.terms[name]
-            ratios = (
-                loss.data.deviations if deviations is None else deviations
-            ) / self.loss.data.deviations
+            ratios = deviations / self.loss.data.deviations
             if term.function.separable:
                 terms[name] = replace(term, function=term.function.rescaled(ratios, 1))
             else:
@@ -62,4 +61,6 @@ class Folds:
 
 
 def _losses(test: Term, ws: Array, intercepts: Array) -> Array:
-    return np.asarray(test.value(ws, intercepts) / test.data.total_weight)
+    function, images = test.function, test.image(ws, intercepts)
+    losses = function.value(images) if function.takes_stacks else list(map(function.value, images))
+    return np.asarray(losses) / test.data.total_weight

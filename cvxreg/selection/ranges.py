@@ -59,7 +59,7 @@ def for_solves(driver: Driver, known: Smoother | None) -> Range:
     is_coarse = not (driver.first_engine.traces_paths or (known is not None and known.shares_work))
     count = _COARSE if is_coarse else _FINE
     has_no_y = problem.loss.offset is None and problem.space is None
-    if problem.penalty.function.sparsifies or has_no_y:
+    if has_no_y or not problem.penalty.function.is_quadratic:
         levels = default_grid(driver, count)
         lams = np.geomspace(levels[0], levels[-1] * _least_unit(problem), count)
         return Range(lams, is_coarse=is_coarse)

@@ -39,11 +39,14 @@ class LossModel:
         self.image, self.slopes = image, self.function.slopes(image)
         self.is_stale, self._damping, self._gap = True, _FIRST_DAMPING, math.inf
 
+    @property
+    def is_far(self) -> bool:
+        """Whether the last step had to be cut short."""
+        return self._gap == math.inf
+
     def refresh(self) -> None:
-        exact, sizes = (
-            self.function.curvatures(self.image),
-            np.abs(self.function.slopes(self.image)),
-        )
+        exact = self.function.curvatures(self.image)
+        sizes = np.abs(self.function.slopes(self.image))
         distances = np.abs(self.image)
         scale = sizes.sum() / exact.sum() if exact.any() else distances.mean()
         secants = sizes * reciprocal(distances + min(scale, max(distances.max(), 1.0)))
@@ -64,10 +67,8 @@ class LossModel:
         while True:
             image = self.image + length * move
             slopes = self.function.slopes(image)
-            rise, rounding = (
-                float((slopes - self.slopes) @ move),
-                8 * EPS * float(np.abs(slopes) @ np.abs(move)),
-            )
+            rise = float((slopes - self.slopes) @ move)
+            rounding = 8 * EPS * float(np.abs(slopes) @ np.abs(move))
             if is_forced or rise <= 2 * _MOST_CURVATURE * self._size + rounding:
                 break
             length *= min(max(2 * self._size / rise, 0.1), 0.7) if math.isfinite(rise) else 0.1

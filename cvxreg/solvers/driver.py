@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -81,30 +81,31 @@ class Driver:
             for _ in attempts:
                 pass
         except work.TimeLimitReached:
-            if (
-                ranking.best is not None
-            ):  # even a certified point is not yet known to be a minimiser
+            # Even a certified point is not yet known to be a minimiser.
+            if ranking.best is not None:
                 return Answer(ranking.best[0], replace(ranking.best[1], verdict="undecided"))
         return ranking.best
 
     def path(self, lams: Sequence[float], in_stacks: bool = True) -> Levels:
         """Certified answers at descending lams."""
-        problem, attempts = self.problem, work.current().attempts
-        ws, intercepts = np.zeros((len(lams), problem.loss.width)), np.zeros(len(lams))
-        proofs: dict[int, tuple[Certificate, str]] = {}
-        for start, stack, certificates in self._stacks(np.array(lams)) if in_stacks else ():
-            rows = slice(start, start + len(certificates))
-            ws, intercepts[rows] = _placed(ws, rows, stack.w), stack.intercept
-            proofs |= {i: (c, stack.method) for i, c in enumerate(certificates, start) if c.ok}
+        attempts, width = work.current().attempts, self.problem.loss.width
+        ws, intercepts = np.zeros((len(lams), width)), np.zeros(len(lams))
+        proofs: list[Certificate | None] = [None] * len(lams)
+        methods = [""] * len(lams)
+        for rows, stack, certificates in self._stacks(np.array(lams)) if in_stacks else ():
+            if len(certificates) == len(lams):  # a copy would double the memory of a wide path
+                ws = stack.w
+            else:
+                ws[rows] = stack.w
+            intercepts[rows], proofs[rows] = stack.intercept, certificates
+            methods[rows] = [stack.method] * len(certificates)
             attempts += [stack.method] * (stack.method not in attempts)
-        for i in (i for i in range(len(lams)) if i not in proofs):
+        for i in [i for i, proof in enumerate(proofs) if not proof]:
             with work.metered() as meter:
-                candidate, certificate = self.solve(Level("lam", lams[i]))
-            ws[i], intercepts[i] = candidate.w[: ws.shape[1]], candidate.intercept
-            proofs[i] = certificate, candidate.method
+                fit, proofs[i] = self.solve(Level("lam", lams[i]))
+            ws[i], intercepts[i], methods[i] = fit.w[:width], fit.intercept, fit.method
             attempts += meter.attempts[meter.attempts[0] in attempts :]
-        certificates, methods = map(list, zip(*map(proofs.get, range(len(lams))), strict=True))
-        return Levels(ws, intercepts, certificates, methods)
+        return Levels(ws, intercepts, cast(list[Certificate], proofs), methods)
 
     def refusal(self, answer: Answer | None, level: Level | None = None) -> NotCertifiedError:
         if work.seconds_left() <= 0:
@@ -156,20 +157,17 @@ class Driver:
                     if ranking.offer(candidate):
                         break
             except work.TimeLimitReached:
-                ranking.offer_last(
-                    engine.latest(level.value if level.form == "lam" else math.nan), method
-                )
+                lam = level.value if level.form == "lam" else math.nan
+                ranking.offer_last(engine.latest(lam), method)
                 if not ranking.is_done:
                     raise
             finally:
                 attempts += [*(other for other in meter.attempts if other != method), method]
-                outcome = "no answer" if ranking.best is None else ranking.best.certificate
-                logger.debug(
-                    "%s, %s=%g: %d iterations; %s", method, *level, meter.iterations, outcome
-                )
+                best = "no answer" if ranking.best is None else ranking.best.certificate
+                logger.debug("%s, %s=%g: %d iterations; %s", method, *level, meter.iterations, best)
 
-    def _stacks(self, lams: Array) -> Iterator[tuple[int, Candidate, list[Certificate]]]:
-        """The levels that the first engine can do in stacks: where each starts, with its proofs."""
+    def _stacks(self, lams: Array) -> Iterator[tuple[slice, Candidate, list[Certificate]]]:
+        """The levels that the first engine can do in stacks, each with its place and its proofs."""
         problem, lams = self.problem, lams[lams > 0]
         size = max(1, 8 * BLOCK_ENTRIES // (problem.loss.rows + problem.width))
         for start in range(0, len(lams), size):
@@ -181,24 +179,14 @@ class Driver:
                 return
             if stack is None:
                 return
-            certificates = certify_path(problem, snap_path(problem, stack), self.tol)
-            proved = [i for i, certificate in enumerate(certificates) if certificate.ok]
-            logger.debug(
-                "%s: %d of %d levels at once", stack.method, len(proved), len(certificates)
-            )
-            if (
-                proved and not start
-            ):  # whether a minimiser exists is the same for every positive lam
-                duals = {name: u[proved[0]] for name, u in stack.duals.items()}
+            proofs = certify_path(problem, snap_path(problem, stack), self.tol)
+            logger.debug("%s: %d levels at once", stack.method, len(proofs))
+            proved = next((i for i, proof in enumerate(proofs) if proof), None)
+            # Whether a minimiser exists is the same for every positive lam.
+            if proved is not None and not start:
+                duals = {name: u[proved] for name, u in stack.duals.items()}
                 require_minimiser(problem.at("lam", lams[0]), duals)
-            yield start, stack, certificates
-
-
-def _placed(ws: Array, rows: slice, new: Array) -> Array:
-    if new.shape == ws.shape:
-        return new
-    ws[rows] = new
-    return ws
+            yield slice(start, start + len(proofs)), stack, proofs
 
 
 def solve(problem: Problem, tol: float = SOLVE_TOL) -> Answer:

@@ -21,8 +21,7 @@ HUGE = 2.0**200
 class Function(ABC):
     """A closed convex function h of a vector s. Its conjugate h* takes a dual vector u.
 
-    `weights` says how much each row counts; a row of weight 0 is ignored. Where a method returns a
-    Scalar, s and u may also be stacks of vectors, one a row, as they are along a path.
+    `weights` says how much each row counts; a row of weight 0 is ignored.
     """
 
     weights: Array
@@ -35,6 +34,8 @@ class Function(ABC):
     is_quadratic: ClassVar[bool] = False
     # Whether it is a constraint.
     is_set: ClassVar[bool] = False
+    # Whether s and u may be stacks of vectors, one a row, so that a path is certified at once.
+    takes_stacks: ClassVar[bool] = False
     # A number that h is never below. A certificate assumes none that is not stated here.
     lower_bound: ClassVar[float] = -math.inf
 

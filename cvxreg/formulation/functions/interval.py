@@ -29,6 +29,8 @@ class Interval(ConvexSet):
     lower: Array
     upper: Array
 
+    takes_stacks = True
+
     @classmethod
     def zero(cls, weights: Array) -> "Interval":
         """s = 0 on the rows that count."""

@@ -15,6 +15,8 @@ from cvxreg.support.caching import cached_property
 class PiecewiseLinear(Function):
     """Σ max(lowerᵢ·sᵢ, upperᵢ·sᵢ). `dual_box` gives the two slopes, in proportion to the weights."""
 
+    takes_stacks = True
+
     def value(self, s: Array) -> Scalar:
         lower, upper = self.dual_box
         return np.vecdot(np.where(s > 0, upper, lower), s)
@@ -102,8 +104,7 @@ class GroupNorm(Definite):
 
     groups: Array
 
-    separable = False
-    sparsifies = True
+    separable, sparsifies, takes_stacks = False, True, True
 
     def sums(self, values: Array) -> Array:
         """For each row, the sum over its group."""

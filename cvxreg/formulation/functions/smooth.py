@@ -69,7 +69,7 @@ class Smooth(Function):
 class Squares(Definite, Smooth):
     """Σ vᵢ sᵢ²."""
 
-    is_quadratic = True
+    is_quadratic = takes_stacks = True
 
     def value(self, s: Array) -> Scalar:
         return np.vecdot(s, s if self.unweighted else self.weights * s)
@@ -113,6 +113,8 @@ class Huber(Definite, Smooth):
 
     delta: float
 
+    takes_stacks = True
+
     def value(self, s: Array) -> Scalar:
         core = np.minimum(np.abs(s), self.delta)
         return (core * (2 * np.abs(s) - core)) @ self.weights
@@ -155,7 +157,7 @@ class Logistic(Smooth):
 
     labels: Array
 
-    lower_bound = 0.0
+    lower_bound, takes_stacks = 0.0, True
 
     @cached_property
     def signs(self) -> Array:

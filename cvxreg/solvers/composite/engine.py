@@ -23,17 +23,24 @@ from cvxreg.support.caching import cached_property
 _ROUNDS = 200
 # A far lam is approached in stages of this ratio, which keeps wrong columns out of the working set.
 # Sparse columns barely interact, so few wrong ones come in from further away.
-_STAGE, _SPARSE_STAGE = 0.25, 0.0625
+_STAGE, _SPARSE_STAGE = 0.12, 0.04
 # A stage only has to find about the right columns.
 _STAGE_PRECISION = 0.01
 # Below this share of the first critical lam, the solution has stopped changing its support.
 _END_OF_PATH = 1e-6
 # On a path, one working set serves the levels down to this share of the last. Small data afford more.
-_BATCH, _SMALL_BATCH, _SMALL_DATA = 0.63, 0.4, 10**6
+_BATCH, _SMALL_BATCH, _SMALL_DATA = 0.63, 0.3, 10**6
 # A column joins the working set if the trend of its gradient takes it this close to entering.
 _CLOSENESS = 0.97
 # A path on tall data of up to this width that goes this deep comes to use most columns.
 _NARROW, _DEEP = 2000, 0.02
+
+
+def _next_stage(stage: float, lam: float, ratio: float) -> float:
+    """The first of the fewest equal steps from stage down to lam that are no longer than `ratio`."""
+    if lam >= ratio * stage or not lam:
+        return max(lam, ratio * stage)
+    return float(stage * (lam / stage) ** (1 / math.ceil(math.log(lam / stage, ratio))))
 
 
 class CompositeEngine(Engine):
@@ -43,16 +50,12 @@ class CompositeEngine(Engine):
         super().__init__(structure, settings)
         self.splitting = splitting = Splitting(structure)
         form, value = self.problem.level
-        # Squares that lam multiplies need some lam to begin with.
-        lam = (
-            1.0
-            if splitting.has_fixed_gram
-            else (form == "lam" and value) or typical_lam(self.problem)
-        )
-        self.steps = (Steps if structure.loss == "squares" else NewtonSteps)(
-            splitting, lam, settings.start
-        )
-        self.traces_paths, self._is_bounded = splitting.is_simple, False
+        lam = 1.0
+        if not splitting.has_fixed_gram:  # squares that lam multiplies need some lam to begin with
+            lam = (form == "lam" and value) or typical_lam(self.problem)
+        kind = Steps if structure.loss == "squares" else NewtonSteps
+        self.steps, self._is_bounded = kind(splitting, lam, settings.start), False
+        self.traces_paths = splitting.is_simple and structure.takes_stacks
         self.lam = math.inf if settings.start is None else 0.0
         self.gradient = self.steps.gradient()
         self._first = self.gradient, self.w.copy()
@@ -61,11 +64,8 @@ class CompositeEngine(Engine):
 
     @staticmethod
     def suits(structure: Structure) -> bool:
-        if (
-            structure.loss not in ("squares", "smooth")
-            or structure.problem.conic
-            or structure.is_on_line
-        ):
+        is_smooth = structure.loss in ("squares", "smooth")
+        if not is_smooth or structure.problem.conic or structure.is_on_line:
             return False
         return structure.is_plain_lasso or Splitting(structure).is_complete
 
@@ -112,11 +112,8 @@ class CompositeEngine(Engine):
         """Bring `w` and `gradient` to the optimum at lam."""
         steps = self.steps
         # With every column at hand there are no wrong ones to keep out, and so no stages.
-        critical = (
-            0.0
-            if lam and (steps.working_set.is_whole or steps.working_set.is_cheap)
-            else self._critical_lam
-        )
+        is_direct = lam and (steps.working_set.is_whole or steps.working_set.is_cheap)
+        critical = 0.0 if is_direct else self._critical_lam
         if lam == 0 and self.lam > 0 and critical:
             # If there are many best fits, find the one at which the path ends.
             self.settle(_END_OF_PATH * min(self.lam, critical))
@@ -127,16 +124,15 @@ class CompositeEngine(Engine):
         size = max(norm(steps.residual), steps.target_size if lam == 0 else 0.0)
         for _ in range(_ROUNDS):
             is_last = steps.working_set.is_whole or stage < _END_OF_PATH * critical
-            stage = lam if is_last else max(lam, ratio * stage)
+            stage = lam if is_last else _next_stage(stage, lam, ratio)
+            lams = np.array([stage])
             slack = self._slack(stage, size, self._precision if stage == lam else _STAGE_PRECISION)
-            excess = (
-                steps.penalty.violations(self.gradient[None], self.w, np.array([stage]))[0] - slack
-            )
+            excess = steps.penalty.violations(self.gradient[None], self.w, lams)[0] - slack
             if not (worst := excess.max()) < math.inf:
                 break
             if worst > 0 or not steps.is_exact_at(stage):
                 self._grow(excess)
-                steps.take(np.array([stage]), self.gradient, slack, is_final=stage == lam)
+                steps.take(lams, self.gradient, slack, is_final=stage == lam)
                 self.gradient = steps.gradient()
             elif stage == lam and (change := steps.update_multipliers(slack)) is None:
                 self.lam = lam
@@ -155,12 +151,8 @@ class CompositeEngine(Engine):
             return None
         self._is_bounded = False
         steps.begin_path(self.settings.tol)
-        if (
-            width <= min(rows, _NARROW)
-            and lams[-1] < _DEEP * self._critical_lam
-            and not steps.working_set.is_whole
-            and self.structure.loss == "squares"
-        ):
+        is_deep = width <= min(rows, _NARROW) and lams[-1] < _DEEP * self._critical_lam
+        if is_deep and self.structure.loss == "squares" and not steps.working_set.is_whole:
             steps.working_set.admit(None)
         # A certificate can take a squared loss's dual from w, unless a column has no penalty.
         keeps_duals = self.structure.loss != "squares" or not steps.penalty.rates.all()
@@ -172,7 +164,7 @@ class CompositeEngine(Engine):
         while done < len(lams):
             lam, gradient = min(self.lam, self._critical_lam), self.gradient
             share = _SMALL_BATCH if steps.design.X.size < _SMALL_DATA else _BATCH
-            count = int(np.sum(lams[done:] > share * lam * (not steps.working_set.is_whole)))
+            count = np.count_nonzero(lams[done:] > share * lam * (not steps.working_set.is_whole))
             batch = slice(done, done + max(count * steps.working_set.solver.shares_work, 1))
             end = lams[batch.stop - 1 : batch.stop]
             if not steps.working_set.is_whole:
@@ -202,22 +194,19 @@ class CompositeEngine(Engine):
             found, intercepts[pending], residuals = steps.take(
                 lams[pending], self.gradient, slack, all_residuals=bool(kept.size) or not is_whole
             )
-            ws[np.ix_(pending, index)] = found
+            ws[pending[:, None], index] = found
             if kept.size:
                 kept[pending] = residuals
             gradients = steps.design.tdot(residuals[-1:] if is_whole else residuals)
             self.gradient, self.lam = gradients[-1].copy(), float(lams[pending[-1]])
             if is_whole:
                 return
-            closeness = steps.penalty.violations(gradients, self.w, _CLOSENESS * lams[pending]).max(
-                axis=0
-            )
+            levels = lams[pending]
+            closeness = steps.penalty.violations(gradients, self.w, _CLOSENESS * levels).max(axis=0)
             closeness[index] = 0
-            close = np.flatnonzero(closeness > 0)
-            violations = steps.penalty.on(close).violations(
-                gradients.take(close, axis=1), self.w[close], lams[pending]
-            )
-            is_spoiled = (violations > slack[close]).any(axis=1)
+            close = (closeness > 0).nonzero()[0]
+            at_close = gradients.take(close, axis=1), self.w[close], levels
+            is_spoiled = (steps.penalty.on(close).violations(*at_close) > slack[close]).any(axis=1)
             if not is_spoiled.any():
                 return
             self._grow(closeness, generous=True)
@@ -228,7 +217,7 @@ class CompositeEngine(Engine):
     @property
     def _precision(self) -> float:
         """The share of its cost by which a variable may be violated, well within the gap asked for."""
-        if self.splitting.linear:  # the certificate cannot shrink a linear term's dual
+        if self.splitting.is_one_sided:
             return 0.0
         # The bounded forms magnify a violation, by lam·t over the loss.
         return min(self.settings.tol, 1e-6) / (5000 if self._is_bounded else 10)

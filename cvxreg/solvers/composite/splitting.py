@@ -17,6 +17,7 @@ from cvxreg.solvers.composite.kinks import Kinks
 from cvxreg.solvers.composite.proximal import ProxPenalty
 from cvxreg.solvers.least_squares import LeastSquares
 from cvxreg.support.arrays import Array, Sparse, reciprocal, scale_rows
+from cvxreg.support.caching import cached_property
 
 # How much heavier than the data an equation is. Each multiplier update gains about its square.
 _STIFFNESS = 1000.0
@@ -36,15 +37,11 @@ class Splitting:
         self.structure, self.problem = structure, structure.problem
         problem, terms = self.problem, self.problem.terms
         self.squares, kinks = structure.named("squares"), structure.named("kink")
-        self.linear = [
-            n for n in kinks if n != PENALTY and np.array_equal(*terms[n].function.dual_box)
-        ]
+        added = (name for name in kinks if name != PENALTY)
+        self.linear = [name for name in added if np.array_equal(*terms[name].function.dual_box)]
         on_w = [name for name in kinks if terms[name].on_coefficients and name not in self.linear]
-        self.direct = [
-            *structure.named("groups", "other", "smooth"),
-            *on_w[:1],
-            *({BOUNDS} & terms.keys()),
-        ]
+        self.direct = structure.named("groups", "other", "smooth") + on_w[:1]
+        self.direct += {BOUNDS} & terms.keys()
         self.slacks: dict[str, slice] = {}
         self.size = problem.width
         for name in structure.named("kink", "interval"):
@@ -52,9 +49,7 @@ class Splitting:
                 self.slacks[name] = slice(self.size, self.size + terms[name].rows)
                 self.size += terms[name].rows
         # In the residual form the fixed terms stand beside the penalty, so lam multiplies them too.
-        self._scaled = (
-            problem.regularisers.keys() if problem.level.form == "residual" else {PENALTY}
-        )
+        self._scaled = set(problem.regularisers if problem.level.form == "residual" else [PENALTY])
         self.has_fixed_gram = not any(name in self._scaled for name in self.squares)
 
     @property
@@ -80,6 +75,12 @@ class Splitting:
         """Whether lam changes only the slopes of a penalty on w, so that levels can share their work."""
         return self.has_fixed_gram and not (self.slacks or self.linear)
 
+    @cached_property
+    def is_one_sided(self) -> bool:
+        """Whether some dual has no room on one side of 0, so that shrinking cannot mend its error."""
+        lower, upper = self.problem.penalty.function.dual_box
+        return bool(self.linear or np.count_nonzero((lower < 0) != (upper > 0)))
+
     def least_squares(self, lam: float) -> tuple[LeastSquares, Sparse | None]:
         """With it, the equations of the slack variables, which are its last rows."""
         problem, terms = self.problem, self.problem.terms
@@ -87,9 +88,8 @@ class Splitting:
         if not self.slacks:
             return LeastSquares(problem.loss, squares), None
         rows = sparse.vstack([terms[name].matrix.explicit for name in self.slacks], format="csr")
-        scales = np.sqrt(
-            problem.column_scales**2 + sum(t.data.column_squares for t in squares.values())
-        )
+        added = sum(term.data.column_squares for term in squares.values())
+        scales = np.sqrt(problem.column_scales**2 + added)
         largest = abs(rows @ sparse.diags_array(1 / scales)).max(axis=1).toarray().ravel()
         equations = sparse.hstack([rows, -sparse.eye_array(rows.shape[0])], format="csr")
         equations = scale_rows(_STIFFNESS / np.where(largest > 0, largest, 1.0), equations)
@@ -100,28 +100,21 @@ class Splitting:
         problem, kinds, own = self.problem, self.structure.kinds, slice(self.problem.width)
         profile = np.zeros((7, self.size))
         profile[inner.LOWER], profile[inner.UPPER] = -np.inf, np.inf
+        bounds = profile[inner.LOWER : inner.UPPER + 1]
         for name, place in (dict.fromkeys(self.direct, own) | self.slacks).items():
             term = problem.terms[name]
             unit = 1.0 if name in self.slacks else term.matrix.diagonal
             if kinds[name] == "interval":
-                profile[inner.LOWER : inner.UPPER + 1, place] = (
-                    term.function.limits + term.target
-                ) / unit
+                bounds[:, place] = (term.function.limits + term.target) / unit
             elif term.offset is not None:
                 profile[inner.KINK, place] = term.offset / unit
             if kinds[name] == "kink":
-                left = inner.LEFT_RATE if name in self._scaled else inner.LEFT
-                profile[left, place], profile[left + 1, place] = (
-                    unit * s for s in term.function.dual_box
-                )
+                profile[self._slopes(name), place] = np.multiply(unit, term.function.dual_box)
         for name in self.linear:
-            left, term = (
-                inner.LEFT_RATE if name in self._scaled else inner.LEFT,
-                problem.terms[name],
-            )
-            profile[left : left + 2, own] += term.adjoint(term.function.dual_box[0])
+            term = problem.terms[name]
+            profile[self._slopes(name), own] += term.adjoint(term.function.dual_box[0])
         if np.count_nonzero(norms) < len(norms):  # a column that moves nothing stays at rest
-            profile[inner.LOWER : inner.UPPER + 1, norms == 0] = Kinks(profile).rest[norms == 0]
+            bounds[:, norms == 0] = Kinks(profile).rest[norms == 0]
         if kinds[PENALTY] == "groups":
             return Groups.of(profile, problem.penalty)
         if kinds[PENALTY] in ("other", "smooth"):
@@ -129,6 +122,11 @@ class Splitting:
             units = function.row_units(np.where(norms > 0, reciprocal(norms), 1.0))
             return ProxPenalty(profile, function.rescaled(units, 1.0), units)
         return Kinks(profile)
+
+    def _slopes(self, name: str) -> slice:
+        """The two rows of the profile that hold this term's slopes."""
+        left = inner.LEFT_RATE if name in self._scaled else inner.LEFT
+        return slice(left, left + 2)
 
     def duals(self, w: Array, gradient: Array, lam: float) -> dict[str, Array]:
         """Of all terms but the smooth ones, from the gradient of the least squares."""

@@ -16,10 +16,16 @@ from cvxreg.support.arrays import EPS, Array, Scalar, norm, per_row, reciprocal
 # An equation's terms count as at least this share of the largest variable's, for its rounding.
 _PEER_SHARE = 1e-3
 _NEWTON_STEPS = 200
+# The share of its cost by which a variable may be violated in a step from far away.
+_FAR_PRECISION = 0.1
 # Relative gaps: for a stage on the way, and for coefficients that are right to about nine digits.
 _ROUGH, _CLOSE = 1e-4, 1e-19
 # On a path the steps stop at this share of the gap asked for.
 _PATH_SHARE = 0.05
+# A line through two levels is trusted up to this many of their spacings, and this far in log lam.
+_FARTHEST_SHARE, _FARTHEST_LOG = 2, 0.3
+# A batch that goes back up the path needs the images of about this many levels.
+_KEPT_IMAGES = 32
 # A Gram matrix and its factor cost about as much as one step for so many of their columns.
 _COLUMNS_PER_STEP = 12
 
@@ -35,9 +41,8 @@ class Steps:
         self.penalty = splitting.penalty(self.least_squares.norms)
         self.w = self.penalty.rest.copy()
         if start is not None:
-            images = (
-                splitting.problem.terms[name].matrix.apply(start) for name in splitting.slacks
-            )
+            terms = splitting.problem.terms
+            images = (terms[name].matrix.apply(start) for name in splitting.slacks)
             self.w = self.penalty.clip(np.concatenate([start, *images]))
         self._load(np.zeros(len(self.w) - self.loss.width))
 
@@ -73,12 +78,9 @@ class Steps:
         self.working_set.penalty = self.working_set.penalty.loosened(is_loose)
 
     def residual_at_rest(self) -> float:
-        rest = self.penalty.rest
-        return (
-            norm(self.least_squares.target - self.design.dot(rest))
-            if rest.any()
-            else self.target_size
-        )
+        if not self.penalty.rest.any():
+            return self.target_size
+        return norm(self.least_squares.target - self.design.dot(self.penalty.rest))
 
     def rounding(self, size: float) -> Array:
         """In each variable's violation, at a residual of this norm."""
@@ -111,20 +113,10 @@ class Steps:
         work.count()
         working_set, index = self.working_set, self.working_set.index
         if working_set.columns is None:
-            return (
-                np.empty((len(lams), 0)),
-                self.intercept(),
-                np.tile(self.residual, (len(lams), 1)),
-            )
-        before = self.w[index]
-        ws, steps = working_set.solver.trace(
-            gradient[index],
-            before.copy(),
-            working_set.penalty,
-            lams,
-            slack[index],
-            self.residual.copy(),
-        )
+            residuals = np.tile(self.residual, (len(lams), 1))
+            return np.empty((len(lams), 0)), self.intercept(), residuals
+        own = gradient[index], self.w[index], working_set.penalty
+        ws, steps = working_set.solver.trace(*own, lams, slack[index], self.residual.copy())
         residuals = self.residual - working_set.columns.dot(steps if all_residuals else steps[-1:])
         self.least_squares.centre(residuals)
         self.w[index], self.residual = ws[-1], residuals[-1]
@@ -157,14 +149,12 @@ class Steps:
         self.working_set = WorkingSet(self.design, self.penalty)
         self.norms = self.penalty.block_sizes(self.least_squares.norms)
         self.inverse_norms = reciprocal(self.norms)
-        self.residual = self.least_squares.target - (
-            self.design.dot(self.w) if np.count_nonzero(self.w) else 0
-        )
+        fit = self.design.dot(self.w) if np.count_nonzero(self.w) else 0.0
+        self.residual = self.least_squares.target - fit
         if self.equations is not None:
             # Unmet equations would drown the data's gradient; a multiplier update brings them in.
-            self.residual[-len(multipliers) :] = multipliers / self.equations.diagonal(
-                self.loss.width
-            )
+            stiffness = self.equations.diagonal(self.loss.width)
+            self.residual[-len(multipliers) :] = multipliers / stiffness
         self.least_squares.centre(self.residual)
 
 
@@ -188,10 +178,8 @@ class NewtonSteps(Steps):
 
     def intercept(self) -> float:
         data = self.loss.data
-        return (
-            super().intercept()
-            + self.loss.intercept * float(data.weights @ self.model.image) / data.total_weight
-        )
+        mean = float(data.weights @ self.model.image) / data.total_weight
+        return super().intercept() + self.loss.intercept * mean
 
     def finished(self, candidate: Candidate) -> Candidate:
         """A model's slopes can exceed the loss's own by a trace."""
@@ -230,59 +218,51 @@ class NewtonSteps(Steps):
 
     def _converge(self, lam: float, slack: Array, tol: float) -> None:
         model, guess = self.model, self._predicted_image(lam)
-        objective = self._objective(lam)
+        objective, rates = self._objective(lam), self.penalty.rates[self.working_set.index]
         for count in range(_NEWTON_STEPS):
             work.count()
             if model.is_stale or self._wasted > len(slack) / _COLUMNS_PER_STEP:
                 self._refresh()
             if guess is not None and not count:
                 model.aim_at(guess)
-            self._step(lam, slack)
+            # Far from the answer the model is poor, and not worth an exact solve.
+            is_rough = model.is_far if count else guess is None and lam != self._exact_at
+            self._step(lam, slack + _FAR_PRECISION * lam * rates if is_rough else slack)
             self._wasted += count > 0
             if count > 2:
                 objective = self._objective(lam)
-            if model.is_converged(tol, objective):
+            if not is_rough and model.is_converged(tol, objective):
                 self._exact_at = lam
-                self._images = dict([*self._images.items(), (lam, model.image)][-32:])
+                self._images = dict([*self._images.items(), (lam, model.image)][-_KEPT_IMAGES:])
                 return
         raise StalledError
 
     def _objective(self, lam: float) -> float:
         """Enough of it for a relative tolerance: the loss, and the penalty if the loss is small."""
         value = abs(float(self.model.function.value(self.model.image)))
-        return (
-            value
-            + (
-                lam * float(self.splitting.problem.penalty.value(self.w))
-                if self._tol == _CLOSE
-                else 0.0
-            )
-            or 1.0
-        )
+        if self._tol == _CLOSE:
+            value += lam * float(self.splitting.problem.penalty.value(self.w))
+        return value or 1.0
 
     def _predicted_image(self, lam: float) -> Array | None:
         """From the nearest levels solved so far, by a line in log lam."""
         if lam in self._images or not lam:
             return self._images.get(lam) if lam != self._exact_at else None
-        near = sorted((abs(math.log(known / lam)), known) for known in self._images if known)[:2]
-        if (
-            len(near) < 2
-            or near[0][0] > 2 * abs(math.log(near[0][1] / near[1][1]))
-            or near[0][0] > 0.3
-        ):
+        distances = {known: abs(math.log(known / lam)) for known in self._images if known}
+        if len(distances) < 2:
             return None
-        (_, first), (_, second) = near
+        first, second = sorted(distances, key=distances.__getitem__)[:2]
         share = math.log(lam / first) / math.log(first / second)
-        return np.asarray(
-            self._images[first] + share * (self._images[first] - self._images[second])
-        )
+        if abs(share) > _FARTHEST_SHARE or distances[first] > _FARTHEST_LOG:
+            return None
+        return np.asarray((1 + share) * self._images[first] - share * self._images[second])
 
     def _refresh(self) -> None:
         self.model.refresh()
         curvature = self.model.curvature
         self._relative, self._wasted = curvature * self._inverse_roots**2, 0.0
-        self._intercept_step = curvature * (self.loss.intercept / (curvature.sum() or 1.0))
         self._inverse_total = self.loss.intercept / (curvature.sum() or 1.0)
+        self._intercept_step = curvature * self._inverse_total
         self.working_set.reweigh(self._relative, self._roots if self.loss.intercept else None)
 
     def _step(self, lam: float, slack: Array) -> None:
@@ -294,15 +274,11 @@ class NewtonSteps(Steps):
         w = before = self.w[index]
         fit = np.zeros(len(residual))
         if columns is not None:
-            weighted = residual
-            if not working_set.solver.shares_work:
-                weighted = np.append(
-                    residual[:rows] * reciprocal(np.sqrt(self._relative)), residual[rows:]
-                )
-            w = before.copy()
-            step = working_set.solver.settle(
-                columns.tdot(residual), w, working_set.penalty, lam, slack, weighted
-            )
+            w, weighted = before.copy(), residual.copy()
+            if not working_set.solver.shares_work:  # it works on the residual, not on a Gram matrix
+                weighted[:rows] *= reciprocal(np.sqrt(self._relative))
+            own = columns.tdot(residual), w, working_set.penalty
+            step = working_set.solver.settle(*own, lam, slack, weighted)
             fit = columns.dot(step)
         move = fit[:rows] * self._inverse_roots
         move += shift - self._intercept_step @ move

@@ -19,7 +19,7 @@ _NO_COLUMNS = Design(np.empty((0, 0)))
 
 def most_violated(scores: Array, room: int) -> Array:
     """The positions of about `room` of the highest positive scores. Equal scores stay together."""
-    new = np.flatnonzero(scores > 0)
+    new = (scores > 0).nonzero()[0]
     return new[scores[new] >= np.partition(scores[new], -room)[-room]] if len(new) > room else new
 
 
