@@ -1,1 +1,1 @@
-"""Algorithms that propose candidates. route.py picks among them; the certificate decides."""
+"""Engines that propose candidates, and the driver that tries them. The certificate decides."""

@@ -25,7 +25,7 @@ _LEAST_AIM, _NEAR_ZERO, _ZERO = 1e-2, 1e-3, 1e-40
 
 
 class StalledError(Exception):
-    """An engine cannot make progress; the next route should try."""
+    """An engine cannot make progress; the next one should try."""
 
 
 def typical_lam(problem: Problem) -> float:

@@ -1,6 +1,6 @@
 """Compiled kernels. Only the engines import this, so `import cvxreg` does not load Numba.
 
-A kernel calls helpers from its own file only: Numba's cache does not notice changes elsewhere.
+Numba's cache watches only a kernel's own file: after changing a shared helper, touch its callers.
 """
 
 from collections.abc import Callable

@@ -32,7 +32,7 @@ class Stats:
 
 
 class TimeLimitReached(Exception):
-    """Unwinds an engine. The route turns it into a NotCertifiedError."""
+    """Unwinds an engine. The driver turns it into a NotCertifiedError."""
 
 
 class Meter:

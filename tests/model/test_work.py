@@ -7,10 +7,11 @@ import time
 import cvxpy as cp
 import numpy as np
 import pytest
-from helpers import base_problem, random_problem
+from helpers import answered, assert_close, base_problem, clarabel, random_problem
 
 import cvxreg as cr
 from cvxreg.solvers.composite.engine import CompositeEngine
+from cvxreg.solvers.conic.program import Program
 from cvxreg.solvers.levels import StalledError
 from cvxreg.support import work
 
@@ -96,3 +97,24 @@ def test_too_many_levels_and_wrong_functions_are_refused_at_once():
         cr.lasso(X, y).path(10**9)
     with pytest.raises(cr.InputError, match="cannot be called with w alone"):
         cr.lasso(X, y).subject_to(lambda: True)
+
+
+def test_the_general_route_compiles_its_program_once_for_a_path(monkeypatch):
+    built, build = [], Program.__init__
+    monkeypatch.setattr(Program, "__init__", lambda *args: built.append(1) or build(*args))
+    model = cr.lasso(*base_problem()).plus(lambda w: cp.log_sum_exp(w))
+    path = model.path(np.geomspace(50, 1, 8))
+    assert answered(path) == "CLARABEL" and len(built) == 1
+    expected = clarabel(model.at(lam=path.lams[5]).problem)
+    assert path.certificates[5].objective == pytest.approx(expected, rel=1e-7)
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+def test_a_new_level_starts_from_the_state_of_the_last_solve(loss):
+    X, y = random_problem(0, (60, 400))
+    model = cr.lasso(X, y > 0 if loss == "logistic" else y, lam=1.0, loss=loss)
+    cold = model.solve()
+    model.level.value = 1.01
+    warm = model.solve()
+    assert answered(warm) == cold.method and 2 * warm.stats.iterations <= cold.stats.iterations
+    assert_close(warm.w, model.at(lam=1.01).solve().w)

@@ -1,5 +1,5 @@
 """The engine for a smooth loss with a block-separable penalty, bounds and linear constraints.
 
-`engine` keeps the working set. `splitting` brings a problem into its form, as one of the
-`penalties`, each of which has an inner solver: `active_set` or `descent`, `blocks` or `proximal`.
+`splitting` brings a problem into that form. `engine` grows the `working_set`, on which `steps` calls
+an `inner` solver: `active_set` or `descent` for `kinks`, `blocks` for groups, else `proximal`.
 """

@@ -97,11 +97,9 @@ class ActiveSet(InnerSolver):
 
 
 @inlined
-def _half_slope(profile: Array, j: int, lam: float, is_right: bool) -> float:
-    left, right = (
-        profile[LEFT, j] + lam * profile[LEFT_RATE, j],
-        profile[RIGHT, j] + lam * profile[RIGHT_RATE, j],
-    )
+def half_slope(profile: Array, j: int, lam: float, is_right: bool) -> float:
+    left = profile[LEFT, j] + lam * profile[LEFT_RATE, j]
+    right = profile[RIGHT, j] + lam * profile[RIGHT_RATE, j]
     return float(0.5 * (right if is_right else left))
 
 
@@ -117,8 +115,8 @@ def gains_at_levels(gradients: Array, w: Array, profile: Array, lams: Array) -> 
 @kernel
 def _gains(gradient: Array, w: Array, profile: Array, lam: float, result: Array) -> None:
     for j in range(len(w)):
-        up = gradient[j] - _half_slope(profile, j, lam, w[j] >= profile[KINK, j])
-        down = _half_slope(profile, j, lam, w[j] > profile[KINK, j]) - gradient[j]
+        up = gradient[j] - half_slope(profile, j, lam, w[j] >= profile[KINK, j])
+        down = half_slope(profile, j, lam, w[j] > profile[KINK, j]) - gradient[j]
         up = up if w[j] < profile[UPPER, j] else -np.inf
         down = down if w[j] > profile[LOWER, j] else -np.inf
         result[j] = up if up > down else down
@@ -127,7 +125,7 @@ def _gains(gradient: Array, w: Array, profile: Array, lam: float, result: Array)
 @kernel
 def _side(gradient: Array, w: Array, profile: Array, j: int, lam: float) -> float:
     """The side of its kink on which a variable is, or to which it would move."""
-    middle = 0.5 * (_half_slope(profile, j, lam, False) + _half_slope(profile, j, lam, True))
+    middle = 0.5 * (half_slope(profile, j, lam, False) + half_slope(profile, j, lam, True))
     return math.copysign(
         1.0, gradient[j] - middle if w[j] == profile[KINK, j] else w[j] - profile[KINK, j]
     )
@@ -175,7 +173,7 @@ def _advance(
         side[j] = _side(gradient, w, profile, j, lam)
     while True:
         for i in range(count):
-            half_solved[0, i] = gradient[free[i]] - _half_slope(
+            half_solved[0, i] = gradient[free[i]] - half_slope(
                 profile, free[i], lam, side[free[i]] > 0
             )
         _forward(factor, half_solved, 1, count)
@@ -232,7 +230,7 @@ def _descend(
         for i in range(count):
             j = free[i]
             stops[i] = profile[UPPER, j] if direction[i] > 0 else profile[LOWER, j]
-            kinked = _half_slope(profile, j, lam, False) < _half_slope(profile, j, lam, True)
+            kinked = half_slope(profile, j, lam, False) < half_slope(profile, j, lam, True)
             if (
                 kinked
                 and side[j] * direction[i] < 0

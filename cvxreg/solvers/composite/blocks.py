@@ -15,24 +15,17 @@ from scipy import linalg
 from cvxreg.formulation.functions import GroupNorm
 from cvxreg.formulation.term import Term
 from cvxreg.linalg.design import Design
-from cvxreg.solvers.composite.inner import (
-    KINK,
-    LEFT,
-    LEFT_RATE,
-    LOWER,
-    RIGHT,
-    RIGHT_RATE,
-    UPPER,
-    InnerSolver,
-    Penalty,
-)
+from cvxreg.solvers.composite.active_set import half_slope
+from cvxreg.solvers.composite.inner import KINK, LEFT, LOWER, RIGHT, UPPER, InnerSolver, Penalty
 from cvxreg.solvers.levels import StalledError
 from cvxreg.support import work
 from cvxreg.support.arrays import EPS, Array, reciprocal
 from cvxreg.support.caching import cached_property
 from cvxreg.support.jit import kernel
 
-_ROUNDS, _SWEEPS, _BLOCK_STEPS, _BACKTRACKS = 150, 3, 6, 12
+_ROUNDS, _SWEEPS, _BLOCK_STEPS, _BACKTRACKS = 150, 3, 6, 8
+# A step to the zero of a group goes this share further, so that rounding does not stop it short.
+_OVERSHOOT = 1e-9
 # Keeps the Newton matrix nonsingular when columns are dependent.
 _DAMPING = 1e-13
 # A Newton step in all the variables costs about as much as one round for so many of them.
@@ -56,11 +49,8 @@ class Groups(Penalty):
         function, padding = cast(GroupNorm, term.function), (0, profile.shape[1] - term.rows)
         groups = np.append(function.groups, function.groups.max() + 1 + np.arange(padding[1]))
         scales = np.append(term.matrix.apply(np.ones(term.rows)), np.ones(padding[1]))
-        return cls(
-            profile,
-            GroupNorm(np.pad(function.weights, padding), groups) if padding[1] else function,
-            scales,
-        )
+        norm = GroupNorm(np.pad(function.weights, padding), groups) if padding[1] else function
+        return cls(profile, norm, scales)
 
     @cached_property
     def rates(self) -> Array:
@@ -83,18 +73,15 @@ class Groups(Penalty):
 
     def violations(self, gradients: Array, w: Array, lams: Array) -> Array:
         v = (w - self.profile[KINK]) * self.scales
-        return _violations(
-            gradients, 1 / self.scales, v, self.costs, *self.layout, lams, self.is_loose
-        )
+        units = 1 / self.scales
+        return _violations(gradients, units, v, self.costs, *self.layout, lams, self.is_loose)
 
     def block_sizes(self, sizes: Array) -> Array:
         return self.norm.norms(sizes / self.scales)
 
     def on(self, index: Array) -> Penalty:
         norm = GroupNorm(self.norm.weights[index], self.norm.groups[index])
-        return replace(
-            self, profile=self.profile.take(index, axis=1), norm=norm, scales=self.scales[index]
-        )
+        return Groups(self.profile.take(index, axis=1), norm, self.scales[index], self.is_loose)
 
     def loosened(self, is_loose: bool) -> Penalty:
         return replace(self, is_loose=is_loose)
@@ -160,17 +147,16 @@ class BlockDescent(InnerSolver):
             factor = linalg.cho_factor(hessian, overwrite_a=True, check_finite=False)
         except np.linalg.LinAlgError:
             return
-        direction = np.zeros(len(v))
-        solved = linalg.cho_solve(
-            factor, np.add.reduceat(basis * descent, starts), check_finite=False
-        )
+        direction, projected = np.zeros(len(v)), np.add.reduceat(basis * descent, starts)
+        solved = linalg.cho_solve(factor, projected, check_finite=False)
         direction[face] = basis * np.repeat(solved, runs)
 
         def cost(v: Array) -> float:
             return float(0.5 * lam * norm.value(v) + np.where(v > 0, right, left) @ v)
 
         limit = cost(v) + 8 * EPS * float((weights + np.maximum(right, -left)) @ np.abs(v))
-        for length in 0.25 ** np.arange(_BACKTRACKS):
+        inward = norm.sums(-direction * v) * reciprocal(lengths**2) * (weights > 0)
+        for length in _step_lengths(np.unique(inward[inward > 1])):
             is_onward = (norm.sums((v + length * direction) * v) > 0) | (weights == 0)
             wanted = np.where(is_onward, length * direction, -v)
             new = np.clip(v + wanted, low, high)
@@ -183,20 +169,22 @@ class BlockDescent(InnerSolver):
                 return
 
 
-@kernel
-def _half_slope(costs: Array, j: int, lam: float, is_right: bool) -> float:
-    if is_right:
-        return float(0.5 * (costs[RIGHT, j] + lam * costs[RIGHT_RATE, j]))
-    return float(0.5 * (costs[LEFT, j] + lam * costs[LEFT_RATE, j]))
+def _step_lengths(speeds: Array) -> Array:
+    """The whole step; those at which half, a quarter, … and one of the groups that it would take
+    past zero have reached zero; and shorter ones. `speeds` are ascending, in lengths for each step.
+    """
+    counts = len(speeds) >> np.arange(len(speeds).bit_length())
+    lengths = np.append(1.0, (1 + _OVERSHOOT) / speeds[-counts])
+    return np.append(lengths, lengths[-1] * 0.25 ** np.arange(1, _BACKTRACKS))
 
 
 @kernel
 def _unbalanced(slope: float, value: float, costs: Array, j: int, lam: float) -> float:
     """The part of the descent direction that variable j's kink and bounds do not hold."""
-    up = slope - _half_slope(costs, j, lam, value >= 0)
+    up = slope - half_slope(costs, j, lam, value >= 0)
     if up > 0 and value < costs[UPPER, j]:
         return up
-    down = slope - _half_slope(costs, j, lam, value > 0)
+    down = slope - half_slope(costs, j, lam, value > 0)
     return down if down < 0 and value > costs[LOWER, j] else 0.0
 
 
@@ -222,9 +210,8 @@ def _violations(
             length = math.sqrt(length)
             for j in own:
                 along = v[j] / length if length > 0 else 0.0
-                rest = _unbalanced(
-                    gradients[level, j] * units[j] - weight * along, v[j], costs, j, lam
-                )
+                slope = gradients[level, j] * units[j] - weight * along
+                rest = _unbalanced(slope, v[j], costs, j, lam)
                 radial, total = radial + rest * along, total + rest**2
             violation = math.sqrt(total) - (weight if length == 0 else 0.0)
             if is_loose and length > 0 and weight > 0:
@@ -284,10 +271,8 @@ def _prox(aim: Array, own: Array, costs: Array, lam: float, length: float, new: 
     """Soft-threshold each entry, then shrink the group by the factor that suits it within its bounds."""
     weight, size = 0.5 * lam * length * costs[KINK, own[0]], 0.0
     for j in own:
-        left, right = (
-            length * _half_slope(costs, j, lam, False),
-            length * _half_slope(costs, j, lam, True),
-        )
+        left = length * half_slope(costs, j, lam, False)
+        right = length * half_slope(costs, j, lam, True)
         aim[j] -= min(max(aim[j], left), right)
         is_blocked = (aim[j] < 0 == costs[LOWER, j]) or (aim[j] > 0 == costs[UPPER, j])
         aim[j] = 0.0 if is_blocked else aim[j]
