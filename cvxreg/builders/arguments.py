@@ -51,9 +51,8 @@ class Arguments:
             self.prior = inputs.sized_vector("prior", self.prior, self.width, "column of X")
 
     def model(self, penalty: Term, **fixed: Term) -> Model:
-        about = About(
-            self.names, self.row_labels, self.reduction, (PENALTY, *fixed) * self.standardize
-        )
+        standardized = (PENALTY, *fixed) * self.standardize
+        about = About(self.names, self.row_labels, self.reduction, standardized)
         return Model(Problem(self.loss, penalty, fixed, about=about), self.level)
 
     def scales(self) -> Array:

@@ -2,7 +2,7 @@
 
 On the user's variables its dual must be stationary to rounding, since the optimum may lie far away
 along a direction that the data hardly see. The program's own variables follow from those. What is
-left of stationarity there, ρ, lowers the bound by |ρ|·|x|, and is charged at the size that x can have.
+left of stationarity there, ρ, lowers the bound by |ρ|·|x|, and is charged at the size x can have.
 """
 
 import math
@@ -30,17 +30,15 @@ class ConicDualPoint(DualPoint):
 
     def allowance(self) -> Scalar:
         # The user's own terms are evaluated with their constants, and those round too.
-        return super().allowance() + min(
-            self.reference.conic_rounding, 8 * EPS * abs(self.problem.constant)
-        )
+        of_constants = min(self.reference.conic_rounding, 8 * EPS * abs(self.problem.constant))
+        return super().allowance() + of_constants
 
     def _gap(self, point: Point) -> Scalar:
         # Only the reference has values for the cone program's own variables that go with its w.
         own_gap = super()._gap(self.reference) + self._charge
         if self._shrinkage < 1:  # the dual function is concave, and at 0 it is the terms' own bound
-            own_gap += (1 - self._shrinkage) * abs(
-                self.reference.own_cost - self.problem.lower_bound
-            )
+            above_floor = abs(self.reference.own_cost - self.problem.lower_bound)
+            own_gap += (1 - self._shrinkage) * above_floor
         # A point below the bound is infeasible, by an amount that matters to the objective.
         return abs(point.cost - self.reference.own_cost + own_gap)
 
@@ -50,25 +48,20 @@ class ConicDualPoint(DualPoint):
             return function.clip(u)
         # In the user's units, the projection's rounding could exceed a whole entry.
         units = row_units(function, term.magnitude(self._expected_sizes))
-        return np.asarray(
-            function.clip(u @ function.row_change(1 / units)) @ function.row_change(units)
-        )
+        scaled = function.clip(u @ function.row_change(1 / units))
+        return np.asarray(scaled @ function.row_change(units))
 
     def _make_stationary(self) -> Scalar:
         # The rows of a cone program differ in units, so their products are added up one by one.
-        on_rows = {
-            name: np.abs(self.duals[name])
-            for name, term in self.problem.extras.items()
-            if not term.on_coefficients
-        }
+        extras = self.problem.extras.items()
+        on_rows = {name: np.abs(self.duals[name]) for name, t in extras if not t.on_coefficients}
         sizes = self._product_sizes(self.duals.keys() - on_rows) + self._products(on_rows)
         imbalance, expected, reference = self._imbalance(), self._expected_sizes, self.reference
         rounding = np.minimum(np.abs(imbalance), _STATIONARITY * sizes)
         excess = np.abs(self._absorb_in_part(imbalance - np.copysign(rounding, imbalance)))
         # Where no multiplier presses, a solver's noise is all there is to a variable's products.
-        theirs = self.problem.loss.width + max(
-            (s.other_entries for s in reference.sources), default=0
-        )
+        others = max((source.other_entries for source in reference.sources), default=0)
+        theirs = self.problem.loss.width + others
         is_noise = excess * expected <= _STATIONARITY * reference.scale
         if not is_noise[:theirs].all():
             return False
@@ -99,9 +92,8 @@ class ConicDualPoint(DualPoint):
             costs = linear_costs(problem) * sizes
             costs[: problem.loss.width] *= problem.loss.data.effective_norms == 0
             least = min(least, 0.1 * costs.min(where=costs > 0, initial=math.inf))
-        return {
-            name: u * (u * self.terms[name].magnitude(sizes) > least) for name, u in duals.items()
-        }
+        shares = {name: u * self.terms[name].magnitude(sizes) for name, u in duals.items()}
+        return {name: u * (shares[name] > least) for name, u in duals.items()}
 
     def _absorb_in_part(self, excess: Array) -> Array:
         """Let a penalty on w itself take up what it can of the imbalance, and return the rest."""
@@ -113,11 +105,8 @@ class ConicDualPoint(DualPoint):
             factor = penalty.function.shrinkage(wanted)
             if factor > 0 and self.problem.lower_bound > -math.inf:
                 self._shrinkage = factor
-                self._charge += (
-                    weight
-                    * np.abs(wanted - self.duals[PENALTY])
-                    @ np.abs(self.reference.parts[PENALTY].image)
-                )
+                image = self.reference.parts[PENALTY].image
+                self._charge += weight * np.abs(wanted - self.duals[PENALTY]) @ np.abs(image)
                 excess[: penalty.width] = 0
             else:
                 excess[: penalty.width] -= unit * (self.duals[PENALTY] - before)

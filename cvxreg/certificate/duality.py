@@ -47,12 +47,8 @@ class DualPoint:
         known: Products = Products(),  # noqa: B008
     ) -> None:
         """`reference` is the candidate's own point, which stands for the optimum."""
-        self.problem, self.reference, self.tol, self._known = (
-            reference.problem,
-            reference,
-            tol,
-            known,
-        )
+        self.problem, self.reference = reference.problem, reference
+        self.tol, self._known = tol, known
         self.terms = {name: part.term for name, part in reference.parts.items()}
         weights = self.problem.weights(candidate.lam)
         is_finite = all(isinstance(w, np.ndarray) or 0 <= w < math.inf for w in weights.values())
@@ -93,11 +89,7 @@ class DualPoint:
             floors[bounded] = floors.get(bounded, 0.0) + 4 * reference.parts[bounded].rounding
         # Huge coefficients or multipliers must not buy a huge allowance.
         if is_residual or loss.is_constraint:
-            own = (
-                f
-                for name, f in floors.items()
-                if name != LOSS and not self.terms[name].is_constraint
-            )
+            own = (floors[n] for n in floors if n != LOSS and not self.terms[n].is_constraint)
             cap = _CAPPED_SHARE * reference.scale + sum(own)
         else:
             cap = loss.rounding_cap
@@ -129,9 +121,8 @@ class DualPoint:
         if not loss.intercept or LOSS not in self.duals:
             return True
         u = self.duals[LOSS]
-        return abs(u.sum(axis=-1)) <= share * loss.data.total_weight**0.5 * loss.function.dual_norm(
-            u
-        )
+        size = loss.data.total_weight**0.5 * loss.function.dual_norm(u)
+        return abs(u.sum(axis=-1)) <= share * size
 
     def _imbalance(self) -> Array:
         """Minus the sum of the adjoints."""
@@ -155,8 +146,8 @@ class DualPoint:
             norm = term.function.dual_norm(u)
             if term.function.is_quadratic:
                 stacked_dual = stacked_dual + weight * norm**2
-            # The loss and the squares of w itself count as one stacked least-squares problem. Another
-            # matrix stays out: under a huge weight, its rounding would excuse any slope of the loss.
+            # The loss and the squares of w itself count as one least-squares problem. Any other
+            # matrix stays out: under a huge weight, its rounding would excuse any slope.
             if term.function.is_quadratic and (is_on_w or name == LOSS):
                 stacked_columns[..., : len(squares)] += _scaled(squares, weight)
             else:
@@ -172,9 +163,8 @@ class DualPoint:
             return ~excess.any(axis=-1) & (error is None)
         unit = penalty.matrix.diagonal * per_row(self.weights[PENALTY])
         u = self.duals[PENALTY] + excess / unit
-        factor = penalty.function.shrinkage(
-            u if error is None else u + np.copysign(error / unit, u)
-        )
+        farthest = u if error is None else u + np.copysign(error / unit, u)
+        factor = penalty.function.shrinkage(farthest)
         self.duals = {name: per_row(factor) * dual for name, dual in self.duals.items()}
         self.duals[PENALTY] = penalty.function.clip(per_row(factor) * u)
         # A conjugate is finite at 0, and so on the way there, if its function is bounded below.

@@ -23,15 +23,9 @@ MOST_FREE_COLUMNS = 30
 def require_exactly_checkable(problem: Problem) -> None:
     loss, penalty = problem.loss, problem.penalty
     structure = Structure(problem)
-    is_lasso = structure.is_lasso and np.array_equal(
-        -penalty.function.weights, penalty.function.dual_box[0]
-    )
-    if (
-        not (is_lasso or structure.is_quadratic)
-        or not penalty.matrix.is_exact
-        or problem.extras
-        or problem.space
-    ):
+    is_even = np.array_equal(-penalty.function.weights, penalty.function.dual_box[0])
+    is_bare = penalty.matrix.is_exact and not problem.extras and not problem.space
+    if not (is_bare and (structure.is_quadratic or (structure.is_lasso and is_even))):
         raise InputError(
             "exact=True needs a lasso or ridge with the squared loss and no added terms or "
             "constraints. Leave it out for this model."
@@ -75,9 +69,8 @@ def certify_exactly(
 class _Rational:
     def __init__(self, problem: Problem) -> None:
         self.problem, loss, penalty = problem, problem.loss, problem.penalty
-        self.X, self.y, self.v = map(
-            _rational, (dense(loss.matrix.explicit), loss.target, loss.function.weights)
-        )
+        data = dense(loss.matrix.explicit), loss.target, loss.function.weights
+        self.X, self.y, self.v = map(_rational, data)
         self.prior, self.f = map(_rational, (penalty.target, penalty.function.weights))
         self.is_lasso = penalty.function.sparsifies
 

@@ -1,7 +1,7 @@
 """The certificates of many levels at once. The rules are those of a single level.
 
 Two things make a stack cheap. Columns that are 0 and have no cause to move at any level add nothing
-to the gap, and are left out. A squared loss with its own residual as the dual is reduced to two rows.
+to the gap, and are left out. A squared loss whose dual is its own residual is reduced to two rows.
 """
 
 from dataclasses import replace
@@ -30,9 +30,8 @@ def certify_path(problem: Problem, stack: Candidate, tol: float) -> list[Certifi
     The stack may lack the duals of the terms on the coefficients, and of sums of squares.
     """
     loss = problem.loss
-    by_gram = (
-        LOSS not in stack.duals and loss.rows > _TALL * loss.width and loss.data.design.has_gram
-    )
+    is_tall = loss.rows > _TALL * loss.width
+    by_gram = is_tall and LOSS not in stack.duals and loss.data.design.has_gram
     certificates = _certify(problem, stack, tol, by_gram)
     if by_gram and (left := [i for i, proof in enumerate(certificates) if not proof.ok]):
         duals = {name: u[left] for name, u in stack.duals.items()}
@@ -59,11 +58,10 @@ def _certify(problem: Problem, stack: Candidate, tol: float, by_gram: bool) -> l
             duals[LOSS] = parts[LOSS].image * (2.0, 0.0)
             error = 2 * doubts[:, None] * term.data.column_norms if by_gram else None
         else:
-            u = (
-                stack.duals[name] / weight
-                if name in stack.duals
-                else term.function.subgradient(s := term.image(w), s)
-            )
+            if name in stack.duals:
+                u = stack.duals[name] / weight
+            else:
+                u = term.function.subgradient(image := term.image(w), image)
             duals[name] = weight * term.function.clip(u)
             adjoint = term.adjoint(duals[name] / -lams)
         slopes = adjoint if slopes is None else slopes + adjoint
@@ -121,9 +119,8 @@ def _residuals(loss: Term, stack: Candidate, by_gram: bool) -> tuple[Part, Array
         products = last + moves @ data.design.gram()
         squares = np.maximum(squares + np.vecdot(moves, products + last), 0)
         means = means + (b - b[-1] + moves @ data.column_means if loss.intercept else 0 * b)
-        doubts = (STATIONARITY + EPS * loss.rows / _BLAS_BLOCK) * (
-            np.abs(moves) @ data.column_norms
-        )
+        share = STATIONARITY + EPS * loss.rows / _BLAS_BLOCK
+        doubts = share * (np.abs(moves) @ data.column_norms)
         slopes = products * (-2 / lams)
     else:
         slopes = loss.adjoint(residuals * (-2 / lams))

@@ -52,10 +52,8 @@ class Point:
         for source in self._written:
             if source.is_cone_program:
                 first, *others = self.problem.names_in(source)
-                costs |= {
-                    first: self.each(source, lambda at: at.cost),
-                    **dict.fromkeys(others, 0.0),
-                }
+                costs |= dict.fromkeys(others, 0.0)
+                costs[first] = self.each(source, lambda at: at.cost)
                 is_signed[first] = True
         self.cost = sum(costs.values())
         # A constant never adds to the scale. It can cancel a signed term, as in c·(w − w₀).
@@ -129,9 +127,8 @@ class Point:
         own = sizes[..., : len(scales)]
         effect = (own * scales).max(axis=-1)
         if self.problem.width > len(scales):
-            sizes[len(scales) :] = np.maximum(sizes, variable_units(self.problem, effect))[
-                len(scales) :
-            ]
+            others = slice(len(scales), None)
+            sizes[others] = np.maximum(sizes, variable_units(self.problem, effect))[others]
         floors = per_row(np.minimum(effect, limit)) / scales
         np.maximum(own, np.minimum(floors, own.max(axis=-1, keepdims=True)), out=own)
         return sizes

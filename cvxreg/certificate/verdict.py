@@ -132,17 +132,11 @@ def judge(point: Point, dual: DualPoint, charge: Scalar = 0.0) -> list[Certifica
     """A certificate for the point, or for each of a stack. `charge` is added to the gap."""
     problem, tol = point.problem, dual.tol
     broken = violation(point)
-    columns = (
-        point.cost + problem.constant,
-        point.scale,
-        broken,
-        dual.gap(point, broken <= 0) + charge,
-        dual.allowance(),
-    )
+    gap = dual.gap(point, broken <= 0) + charge
+    columns = point.cost + problem.constant, point.scale, broken, gap, dual.allowance()
+    is_stack = point.w.ndim > 1
     rows = (
-        np.transpose(np.broadcast_arrays(*columns)).tolist()
-        if point.w.ndim > 1
-        else [map(float, columns)]
+        np.transpose(np.broadcast_arrays(*columns)).tolist() if is_stack else [map(float, columns)]
     )
     basis: Literal["data", "conic"] = "conic" if problem.conic else "data"
     certificates = []

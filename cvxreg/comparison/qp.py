@@ -92,10 +92,8 @@ class Instance:
         loss = self.loss
         X, y = dense(loss.matrix.explicit), loss.target
         if loss.intercept:
-            X, y = (
-                (X - loss.data.column_means) * (loss.data.centred_norms > 0),
-                y - loss.data.target_mean,
-            )
+            X = (X - loss.data.column_means) * (loss.data.centred_norms > 0)
+            y = y - loss.data.target_mean
         roots = np.sqrt(loss.function.weights) / self.size  # reduced rows carry weights
         return roots[:, None] * X * self.units, roots * y
 

@@ -171,22 +171,7 @@ class Problem:
 
     def at(self, form: Form, value: Scalar) -> "Problem":
         is_same = form == self.level.form and value is self.level.value
-        return (
-            self
-            if is_same
-            else Problem(
-                self.loss,
-                self.penalty,
-                self.extras,
-                Level(form, value),
-                self.constant,
-                self.conic,
-                self.space,
-                self.sources,
-                self.scales,
-                self.about,
-            )
-        )
+        return self if is_same else replace(self, level=Level(form, value))
 
     def bare(self, loss: Term) -> "Problem":
         """This penalty beside another loss, with nothing added."""
@@ -220,9 +205,8 @@ class Problem:
     def costs(self, values: Mapping[str, Scalar]) -> dict[str, Scalar]:
         """What each term adds to the objective of this form, given its value."""
         costs, level = dict(values), self.level
-        if level.bounded is not None or (
-            not isinstance(level.value, np.ndarray) and level.value == 0
-        ):
+        is_unpenalised = not isinstance(level.value, np.ndarray) and level.value == 0
+        if level.bounded is not None or is_unpenalised:
             costs[level.bounded or PENALTY] = 0.0
         else:
             costs[PENALTY] = level.value * costs[PENALTY]

@@ -85,9 +85,8 @@ class Scaled:
         w = np.zeros(problem.width)
         w[self.columns] = z[: len(self.columns)] * self._units[self.columns]
         if problem.loss.intercept:
-            intercept = (
-                z[-1] * self._intercept_unit + problem.loss.data.target_mean - self._shifts @ w
-            )
+            mean = problem.loss.data.target_mean
+            intercept = z[-1] * self._intercept_unit + mean - self._shifts @ w
         lam = level.value
         if level.bounded is not None:
             lam = level.multiplier(
@@ -107,7 +106,7 @@ class Scaled:
         return self.terms[name].function.row_change(units)
 
     def _objective_size(self, near: Candidate | None) -> float:
-        """The cost of no fit at all, or else what moving a typical coefficient by its unit costs."""
+        """The cost of no fit at all, or else that of moving a typical coefficient by its unit."""
         problem, loss = self.problem, self.problem.loss
 
         def total(values: dict[str, float]) -> float:
@@ -131,10 +130,8 @@ class Scaled:
 
     def _add_term(self, name: str, size: float) -> None:
         problem, term = self.problem, self.problem.terms[name]
-        function, offset = (
-            term.function,
-            term.target - term.data.target_mean if term.intercept else term.target,
-        )
+        function = term.function
+        offset = term.target - term.data.target_mean if term.intercept else term.target
         last = self._intercept_unit * term.intercept if problem.loss.intercept else None
         matrix = term.data.written_out(self.columns, self._units[self.columns], last).explicit
         rows = np.arange(term.rows)
@@ -156,7 +153,5 @@ class Scaled:
         cost = self._cost / weight if weight else math.inf
         scaled = function.rescaled(units, problem.level.bound if name == self.bounded else cost)
         change = function.row_change(units)
-        self.terms[name], self._rows[name] = (
-            Term(scaled, change @ matrix, change @ offset),
-            (rows, units),
-        )
+        self.terms[name] = Term(scaled, change @ matrix, change @ offset)
+        self._rows[name] = rows, units

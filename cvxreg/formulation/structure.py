@@ -45,7 +45,7 @@ class Structure:
 
     @property
     def is_polyhedral(self) -> bool:
-        """Whether it is least squares with kinks and linear constraints, and so a quadratic program."""
+        """Whether it is least squares with kinks and linear constraints: a quadratic program."""
         return self.loss == "squares" and self.has_only("squares", "kink", "interval")
 
     @property
@@ -70,10 +70,9 @@ class Structure:
     def is_ridge(self) -> bool:
         """‖Xw − y‖² + lam·‖w‖², with no penalty weights, prior or other term."""
         penalty = self.problem.penalty
-        is_plain = (
-            penalty.matrix.is_exact and penalty.offset is None and penalty.function.unweighted
-        )
-        return self.is_quadratic and is_plain and not self.problem.extras
+        is_on_w = penalty.matrix.is_exact and penalty.offset is None
+        is_alone = self.is_quadratic and not self.problem.extras
+        return is_alone and is_on_w and penalty.function.unweighted
 
     @property
     def scales_extras(self) -> bool:
@@ -94,9 +93,8 @@ class Structure:
     def is_spline(self) -> bool:
         """Least squares on a line, extras aside. An intercept must be one that F can take up."""
         space, intercept = self.problem.space, self.problem.loss.intercept
-        return (
-            isinstance(space, Line) and self.loss == "squares" and (space.free > 0 or not intercept)
-        )
+        is_squares = self.loss == "squares"
+        return isinstance(space, Line) and is_squares and (space.free > 0 or not intercept)
 
     @property
     def is_likelihood(self) -> bool:

@@ -46,7 +46,7 @@ class Term:
 
     @property
     def on_coefficients(self) -> bool:
-        """Whether row j reads coefficient j alone, so that its dual can balance that coefficient."""
+        """Whether row j reads coefficient j alone, so that its dual can balance that one."""
         return self.matrix.diagonal is not None
 
     @cached_property
@@ -108,9 +108,9 @@ class Term:
 
     def support(self, w: Array) -> Array:
         """The rows whose image is not 0. Unlike w itself, D @ w cannot always be made exactly 0."""
-        rounding = (
-            0.0 if self.on_coefficients else 16 * self.noise(np.full(len(w), np.abs(w).max()))
-        )
+        if self.on_coefficients:
+            return np.flatnonzero(self.image(w))
+        rounding = 16 * self.noise(np.full(len(w), np.abs(w).max()))
         return np.flatnonzero(np.abs(self.image(w)) > rounding)
 
     @cached_property

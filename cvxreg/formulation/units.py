@@ -41,12 +41,10 @@ def variable_units(problem: Problem, size: float, uniform: bool = False) -> Arra
     # A variable that no row gives a size takes the one at which its cost is that of no fit.
     slopes = linear_costs(problem)
     if ((units == 0) & (slopes > 0)).any():
-        cost = (
-            abs(problem.loss.function.value(np.full(problem.loss.rows, size))) / problem.loss.rows
-        )
-        units = _spread(
-            np.where(units > 0, units, cost * reciprocal(slopes)), problem.extras.values()
-        )
+        loss = problem.loss
+        cost = abs(loss.function.value(np.full(loss.rows, size))) / loss.rows
+        units = np.where(units > 0, units, cost * reciprocal(slopes))
+        units = _spread(units, problem.extras.values())
     return np.where(units > 0, units, 1.0)
 
 
@@ -102,9 +100,8 @@ def _spread(units: Array, terms: Collection[Term]) -> Array:
 
 def _row_sizes(term: Term, units: Array) -> Array:
     limits = np.abs(term.function.limits)
-    return term.function.row_units(
-        term.magnitude(units) + np.where(limits < math.inf, limits, 0.0).max(axis=0)
-    )
+    finite = np.where(limits < math.inf, limits, 0.0).max(axis=0)
+    return term.function.row_units(term.magnitude(units) + finite)
 
 
 def _quantiles(groups: Array, values: Array, count: int) -> Array:

@@ -162,11 +162,8 @@ class _Rows:
             loss = replace(loss, offset=loss.target - space.datum)
         extras = {}
         if space.continuity is not None:
-            extras[CONTINUITY] = Term(
-                Interval.zero(np.ones(space.continuity.shape[0])), space.continuity
-            )
+            equal = Interval.zero(np.ones(space.continuity.shape[0]))
+            extras[CONTINUITY] = Term(equal, space.continuity)
         about = About(self._names, self._labels)
-        return Model(
-            Problem(loss, Term(Squares(space.weights)), extras, space=space, about=about),
-            self._level,
-        )
+        penalty = Term(Squares(space.weights))
+        return Model(Problem(loss, penalty, extras, space=space, about=about), self._level)

@@ -98,9 +98,8 @@ class _Imported(Model):
 
     def _derive(self, level: Level | None, additions: Additions) -> Model:
         follows = isinstance(self.level, _FollowingLevel) and self.level.is_following
-        return _Imported(
-            self._outline, level, additions, follows and additions is not self._additions
-        )
+        follows = follows and additions is not self._additions
+        return _Imported(self._outline, level, additions, follows)
 
     def _read_base(self) -> Problem:
         return self._outline.read()

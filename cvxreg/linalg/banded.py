@@ -182,10 +182,9 @@ def inverse_forms(band: Array, order: Array, starts: Array, windows: Array) -> A
             if radius > 0:
                 cos, sin = root[c, c] / radius, dropped[c] / radius
                 for p in range(c + 1):
-                    root[p, c], dropped[p] = (
-                        cos * root[p, c] + sin * dropped[p],
-                        cos * dropped[p] - sin * root[p, c],
-                    )
+                    kept = root[p, c]
+                    root[p, c] = cos * kept + sin * dropped[p]
+                    dropped[p] = cos * dropped[p] - sin * kept
         while last >= 0 and starts[order[last]] == j:
             for c in range(width):
                 along = 0.0

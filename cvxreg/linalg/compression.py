@@ -34,9 +34,8 @@ class Parts:
         self._grams = [self._gram(rows) for rows in parts]
         self._whole = np.sum(self._grams, axis=0)
         shifts = data.column_means * (not data.is_centred)
-        data.design.keep_gram(
-            self._whole[1:-1, 1:-1] + data.total_weight * np.outer(shifts, shifts)
-        )
+        of_shifts = data.total_weight * np.outer(shifts, shifts)
+        data.design.keep_gram(self._whole[1:-1, 1:-1] + of_shifts)
 
     @staticmethod
     def pay(data: Data, count: int) -> bool:
@@ -58,9 +57,8 @@ class Parts:
             return None
         means, centred = self._centre + factor[0, 1:] / factor[0, 0], factor[1:, 1:]
         rows = centred if data.is_centred else np.vstack([factor[0, 0] * means, centred])
-        few = Data(
-            DenseMap(np.asfortranarray(rows[:, :-1])), rows[:, -1].copy(), np.ones(len(rows)), False
-        )
+        X, y = DenseMap(np.asfortranarray(rows[:, :-1])), rows[:, -1].copy()
+        few = Data(X, y, np.ones(len(rows)), False)
         return few, np.linalg.norm(centred[:, :-1], axis=0) / factor[0, 0], means * data.is_centred
 
     def mean_squares(self, part: int, means: Array) -> "partial[Array]":

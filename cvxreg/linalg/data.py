@@ -67,7 +67,7 @@ class Data:
 
     @property
     def deviations(self) -> Array:
-        """The scales of `standardize`: weighted standard deviations, and 1 for a constant column."""
+        """The scales of `standardize`: weighted standard deviations; 1 for a constant column."""
         norms = self.centred_norms
         return np.where(norms > 0, norms / math.sqrt(self.total_weight), 1.0)
 
@@ -121,9 +121,8 @@ class Data:
         if self.X.is_full or not self.shifts.any():
             return Design(X, self.roots, self.column_means)
         shifted = self.written_out(np.arange(X.shape[1]), np.ones(X.shape[1]), None)
-        return Design(
-            sparse.csc_array(shifted.explicit), self.roots, self.column_means - self.shifts
-        )
+        means = self.column_means - self.shifts
+        return Design(sparse.csc_array(shifted.explicit), self.roots, means)
 
     @cached_property
     def target(self) -> Array:

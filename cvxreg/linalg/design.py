@@ -89,7 +89,7 @@ class Design:
         return Design(block.T)
 
     def reweighted(self, curvatures: Array, intercept: Array | None) -> "Design":
-        """With the first rows weighted by `curvatures`, and centred again on the `intercept`'s column."""
+        """With the first rows weighted by `curvatures`, and centred on the `intercept` column."""
         rows, roots = len(curvatures), np.sqrt(curvatures)
         shifts = np.zeros(self.shape[1])
         if intercept is not None:
@@ -97,9 +97,8 @@ class Design:
             shifts = self.tdot(weights) / (weights[:rows] @ intercept)
         if self.is_sparse or self.means is not None or self.extra is not None:
             means = None if self.means is None else self.means + shifts[: len(self.means)]
-            return Design(
-                self.X, roots if self.roots is None else roots * self.roots, means, self.extra
-            )
+            roots = roots if self.roots is None else roots * self.roots
+            return Design(self.X, roots, means, self.extra)
         block = self.X.T.copy()
         if intercept is not None:
             block[:, :rows] -= np.outer(shifts, intercept)
@@ -116,7 +115,7 @@ class Design:
         vars(self)["_whole_gram"] = gram
 
     def extend_gram(self, gram: Array, known: int) -> Array:
-        """`gram` has the products of the first `known` columns in its corner; the result, of all."""
+        """The Gram matrix of all columns, from one whose corner has that of the first `known`."""
         size, rows = self.shape[1], self.gram(known)
         if not known:
             return np.ascontiguousarray(rows)

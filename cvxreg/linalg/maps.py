@@ -48,7 +48,7 @@ class LinearMap(ABC):
 
     @abstractmethod
     def columns(self, index: Array, units: Array, shifts: Array, last: Array) -> "LinearMap":
-        """(A[:, index] − shifts)·units, beside the `last` columns. An index past the end gives 0."""
+        """(A[:, index] − shifts)·units, then the `last` columns. An index past the end gives 0."""
 
     def scaled_rows(self, factors: Array) -> "LinearMap":
         return as_map(scale_rows(factors, self.explicit))
@@ -130,9 +130,8 @@ class SparseMap(LinearMap):
     def columns(self, index: Array, units: Array, shifts: Array, last: Array) -> LinearMap:
         block = widen(self.explicit, max(self.shape[1], index.max(initial=0) + 1))[:, index]
         if shifts.any():
-            block = block - sparse.csr_array(np.ones((self.shape[0], 1))) @ sparse.csr_array(
-                [shifts]
-            )
+            ones = sparse.csr_array(np.ones((self.shape[0], 1)))
+            block = block - ones @ sparse.csr_array([shifts])
         block = with_entries(block, block.data * units[block.indices])
         return SparseMap(sparse.hstack([block, sparse.csr_array(last)], format="csr"))
 
@@ -188,9 +187,9 @@ class DiagonalMap(SparseMap):
 
     def block(self, index: Array) -> "DiagonalMap":
         """These rows and the same columns."""
-        return (
-            IdentityMap(len(index)) if self.is_exact else DiagonalMap(np.take(self.diagonal, index))
-        )
+        if self.is_exact:
+            return IdentityMap(len(index))
+        return DiagonalMap(np.take(self.diagonal, index))
 
     @cached_property
     def lone_entries(self) -> tuple[Array, Array, Array]:

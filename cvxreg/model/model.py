@@ -351,9 +351,8 @@ class Model:
             with work.metered() as meter:
                 answer = chooser.driver.solve(Level("lam", choice.lam))
             solution = Solution.of(chooser.problem.at("lam", choice.lam), *answer, meter.stats)
-            return Selection(
-                criterion, solution, chooser.dof(choice.lam, answer.candidate.w), *choice
-            )
+            dof = chooser.dof(choice.lam, answer.candidate.w)
+            return Selection(criterion, solution, dof, *choice)
 
     def well_posedness(self) -> WellPosedness:
         """Whether the solution exists, is unique and is stable, with and without the penalty.

@@ -41,9 +41,8 @@ class Chooser:
     def applicable(self) -> list[str]:
         problem = self.problem
         has_trace = self.smoother is not None and self.smoother.has_trace
-        bounded = problem.loss.function.is_quadratic and len(problem.constraints) == len(
-            problem.extras
-        )
+        adds_no_cost = len(problem.constraints) == len(problem.extras)
+        bounded = problem.loss.function.is_quadratic and adds_no_cost
         has_dof, reduction = has_trace or self.counts_support, problem.about.reduction
         applies = {
             "cv": reduction is None or reduction.parts.any(),
@@ -65,12 +64,8 @@ class Chooser:
         if lams is not None:
             lams = np.unique(inputs.nonnegative("lams", inputs.vector("lams", lams)))[::-1]
             require_room(self.problem, len(lams))
-        problem, driver, smoother, is_given = (
-            self.problem,
-            self.driver,
-            self.smoother,
-            lams is not None,
-        )
+        problem, driver, smoother = self.problem, self.driver, self.smoother
+        is_given = lams is not None
         if criterion == "discrepancy":
             assert noise is not None
             if is_given:

@@ -49,11 +49,8 @@ def by_smoother(
         if criterion in ("aic", "bic"):
             return _information(problem, criterion, fits.loss, fits.dof, noise)
         left = np.maximum(n - fits.dof, _INTERPOLATES * n)
-        scores = (
-            fits.held_out / problem.loss.data.total_weight
-            if criterion == "loo"
-            else n * fits.loss / left**2
-        )
+        total = problem.loss.data.total_weight
+        scores = fits.held_out / total if criterion == "loo" else n * fits.loss / left**2
         return np.where(left > _INTERPOLATES * n, scores, np.inf)
 
     if criterion in ("aic", "bic") and not is_given:
@@ -138,9 +135,8 @@ def discrepancy(driver: Driver, noise: float, lams: Array) -> Choice:
     ws, intercepts, *_ = driver.path(around.tolist())
     losses = problem.loss.value(ws, intercepts)
     distances = np.abs(np.sqrt(losses) - residual)
-    return Choice(
-        chosen, around, distances, at_end=bool(distances[2] > _DISCREPANCY_TOL * residual)
-    )
+    at_end = bool(distances[2] > _DISCREPANCY_TOL * residual)
+    return Choice(chosen, around, distances, at_end=at_end)
 
 
 def _information(
@@ -162,12 +158,8 @@ def _least(lams: Array, score: Callable[[Array], Array], refine: bool = False) -
         left, middle, right = scores[:-2], scores[1:-1], scores[2:]
         could_win = 2 * middle - np.maximum(left, right) <= scores.min()
         brackets = 1 + np.flatnonzero((middle <= left) & (middle < right) & could_win)
-        found = np.array(
-            [
-                _local_minimum(score, *lams[[i + 1, i - 1]])
-                for i in brackets[np.argsort(scores[brackets])[:_MAX_MINIMA]]
-            ]
-        )
+        lowest = brackets[np.argsort(scores[brackets])[:_MAX_MINIMA]]
+        found = np.array([_local_minimum(score, *lams[[i + 1, i - 1]]) for i in lowest])
         minima = score(found) if brackets.size else found
         at_end = at_end and bool((minima >= scores.min()).all())
         lams = np.append(lams, found)

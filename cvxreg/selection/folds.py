@@ -63,4 +63,4 @@ class Folds:
 def _losses(test: Term, ws: Array, intercepts: Array) -> Array:
     function, images = test.function, test.image(ws, intercepts)
     losses = function.value(images) if function.takes_stacks else list(map(function.value, images))
-    return np.asarray(losses) / test.data.total_weight
+    return np.asarray(np.divide(losses, test.data.total_weight))

@@ -26,14 +26,9 @@ def lam_max(driver: Driver) -> float:
     others = (problem.loss, *problem.extras.values())
     is_smooth = not any(term.is_constraint or term.function.sparsifies for term in others)
     # Bounds and kinks on single coefficients take all that they can, and leave the least to lam.
-    is_separate = structure.loss != "kink" and all(
-        t.on_coefficients for t in problem.regularisers.values()
-    )
-    if (
-        lam == 0
-        or (is_smooth and problem.penalty.matrix.is_staircase)
-        or (is_separate and driver.first_engine.traces_paths)
-    ):
+    on_w = all(term.on_coefficients for term in problem.regularisers.values())
+    is_separate = on_w and structure.loss != "kink" and driver.first_engine.traces_paths
+    if lam == 0 or is_separate or (is_smooth and problem.penalty.matrix.is_staircase):
         return lam
     return _least_multiplier(driver, lam)
 

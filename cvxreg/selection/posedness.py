@@ -126,9 +126,8 @@ def _local_rows(problem: Problem, best: Candidate, data: Array) -> tuple[Array, 
         if function.is_set:
             lower, upper = function.limits
             side = (s - lower <= tolerance).astype(int) - (upper - s <= tolerance)
-            strongly_active = (lower == upper) | (
-                np.abs(u) > _ZERO * np.abs(best.duals[LOSS]).max()
-            )
+            negligible = _ZERO * np.abs(best.duals[LOSS]).max()
+            strongly_active = (lower == upper) | (np.abs(u) > negligible)
             weakly_active = (side != 0) & ~strongly_active
         else:
             costs, side = 0.5 * weight * np.ptp(function.dual_box, axis=0), np.sign(u)

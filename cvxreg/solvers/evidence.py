@@ -28,7 +28,7 @@ class Prover(Protocol):
     def __call__(
         self, problem: Problem, enough: Callable[[Certificate], bool], first: str | None = None
     ) -> Certificate | None:
-        """Solve until a certificate is optimal or `enough`, by the solver `first` if one is named."""
+        """Solve until a certificate is optimal or `enough`, starting with the solver `first`."""
 
 
 def require_solvable(problem: Problem, prove: Prover) -> None:
@@ -47,7 +47,7 @@ def require_solvable(problem: Problem, prove: Prover) -> None:
 
 
 def constraints_conflict(problem: Problem, prove: Prover) -> bool:
-    """Whether even the least total violation of the constraints, level aside, is proved positive."""
+    """Whether the least total violation of the constraints, level aside, is proved positive."""
     if not any(term.is_constraint for term in problem.added.values()):
         return False
     # A space's continuity admits any values at the nodes, so it takes no part in a conflict.
@@ -58,9 +58,8 @@ def constraints_conflict(problem: Problem, prove: Prover) -> bool:
     relaxed = {}
     for name, term in sets.items():
         own = violations[start : (start := start + term.rows)]
-        relaxed[f"relaxed {name}"] = replace(
-            term, matrix=widen(term.matrix.explicit, own.shape[1]) + own
-        )
+        matrix = widen(term.matrix.explicit, own.shape[1]) + own
+        relaxed[f"relaxed {name}"] = replace(term, matrix=matrix)
     loss = Term(Squares(np.ones(rows)), violations)
     least = Problem(loss, _ignored(loss), relaxed, conic=problem.conic)
     # It leaves most variables undetermined, which slows the engines.
@@ -91,31 +90,24 @@ def _is_unbounded(problem: Problem, prove: Prover) -> bool:
     scaled = Scaled(problem)
     loss = scaled.terms[LOSS]
     # The weakest slope that the loss does not hold is raised to 1, so that it can be seen.
-    costs = linear_costs(
-        Problem(loss, _ignored(loss), {n: scaled.terms[n] for n in problem.extras})
-    )
-    weakest = costs.min(
-        where=(costs > EPS * costs.max()) & (loss.data.column_norms == 0), initial=1.0
-    )
+    extras = {name: scaled.terms[name] for name in problem.extras}
+    costs = linear_costs(Problem(loss, _ignored(loss), extras))
+    is_unheld = (costs > EPS * costs.max()) & (loss.data.column_norms == 0)
+    weakest = costs.min(where=is_unheld, initial=1.0)
     slopes = {}
     for name, term in scaled.terms.items():
-        far = (
-            [level_directions(term.function)]
-            if name == scaled.bounded
-            else recession(term.function)
-        )
+        is_bounded = name == scaled.bounded
+        far = [level_directions(term.function)] if is_bounded else recession(term.function)
         for i, function in enumerate(far):
-            slopes[f"{name} {i}"] = Term(function, sparse.csr_array(term.matrix.explicit)).times(
-                1 / weakest
-            )
+            matrix = sparse.csr_array(term.matrix.explicit)
+            slopes[f"{name} {i}"] = Term(function, matrix).times(1 / weakest)
     length = Term(Squares(np.ones(scaled.width)))
     steepest = Problem(length, _ignored(length), slopes, conic=problem.conic)
     descent = prove(steepest, lambda found: abs(found.objective) < _NEGLIGIBLE_SLOPE)
     if descent is None or not descent.ok or descent.objective > -_NEGLIGIBLE_SLOPE:
         return False
-    feasible = prove(
-        replace(problem, extras=problem.constraints), lambda found: found.verdict != "violated"
-    )
+    costless = replace(problem, extras=problem.constraints)
+    feasible = prove(costless, lambda found: found.verdict != "violated")
     return feasible is not None and feasible.verdict != "violated"
 
 

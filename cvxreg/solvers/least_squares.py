@@ -32,20 +32,17 @@ class LeastSquares:
             width = blocks[-1][0].shape[1]
             padding = (0, width - loss.width)
             fixed = [(term.data.column_squares, term.on_coefficients) for term in squares.values()]
-            self.raw_norms, self._stacked_norms = (
-                np.pad(
-                    np.sqrt(data.column_squares + sum(c for c, on_w in fixed if on_w or all_)),
-                    padding,
-                )
-                for all_ in (True, False)
-            )
+            on_w = data.column_squares + sum(c for c, is_on_w in fixed if is_on_w)
+            self._stacked_norms = np.pad(np.sqrt(on_w), padding)
+            on_rows = sum(c for c, is_on_w in fixed if not is_on_w)
+            self.raw_norms = np.pad(np.sqrt(on_w + on_rows), padding)
             extra = sparse.vstack([widen(matrix, width) for matrix, _ in blocks], format="csc")
             self.norms = np.sqrt(np.pad(self.norms, padding) ** 2 + extra.power(2).sum(axis=0))
             self.design = replace(self.design, extra=extra)
             self.target = np.concatenate([self.target, *(target for _, target in blocks)])
 
     def rounding(self, residual: Array, size: float) -> Array:
-        """In the gradient, as the certificate allows it: a matrix counts with its own rows alone."""
+        """In the gradient, as the certificate allows it: each matrix with its own rows alone."""
         rounding, start = size * self._stacked_norms, self._terms[LOSS].rows
         for term in list(self._terms.values())[1:]:
             own = residual[start : (start := start + term.rows)]

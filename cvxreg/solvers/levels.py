@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 # working set small; a smooth path takes large ones.
 _UP, _MOST_STEPS_UP = 4.0, 20
 _DOWN, _SMOOTH_DOWN, _BOLD, _SMOOTH_BOLD = 0.5, 0.1, 0.3, 0.03
+# The secant is followed a little too far, so that the root is bracketed.
+_OVERSHOOT = 0.9
 # A secant that aims below the first share of lam will not arrive. Below the second share of the
 # first guess, lam = 0 is tried, and below the third the search ends.
 _LEAST_AIM, _NEAR_ZERO, _ZERO = 1e-2, 1e-3, 1e-40
@@ -84,9 +86,8 @@ class _Search:
         for step in range(_MOST_STEPS_UP):
             asks_smoothest = self.is_residual and step == (0 if self.piecewise else 2)
             smoothest = self.engine.at_zero_penalty() if asks_smoothest else None
-            if smoothest is not None and self._value(smoothest) <= self.level.bound * (
-                1 + 16 * EPS
-            ):
+            generous = self.level.bound * (1 + 16 * EPS)
+            if smoothest is not None and self._value(smoothest) <= generous:
                 yield self._in_form(smoothest)
             low, lam = lam, lam * _UP ** min(step + 1, 4)
             if self._surplus(lam) >= 0:
@@ -110,9 +111,8 @@ class _Search:
             share = left / (before - left) if before > left else math.inf
             aim = 1 - share * ((high / lam) ** self.power - 1)
             if aim > _LEAST_AIM:
-                factor = (
-                    max(0.9 * aim ** (1 / self.power), _BOLD) if self.piecewise else _SMOOTH_DOWN
-                )
+                secant = max(_OVERSHOOT * aim ** (1 / self.power), _BOLD)
+                factor = secant if self.piecewise else _SMOOTH_DOWN
             elif lam > _NEAR_ZERO * first:
                 factor = _BOLD if self.piecewise else _SMOOTH_BOLD
             else:

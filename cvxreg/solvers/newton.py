@@ -1,4 +1,4 @@
-"""A smooth loss on the engines that are written for squares: each Newton step is one of their solves."""
+"""A smooth loss on the engines for squares: each Newton step is one of their solves."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -78,7 +78,6 @@ class NewtonEngine(Engine):
             if model.is_converged(_CLOSE, sum(map(abs, costs)) or 1.0):
                 shrinkage = loss.function.shrinkage(fit.duals[LOSS])
                 if shrinkage > 0.5:
-                    return replace(
-                        fit, duals={name: shrinkage * u for name, u in fit.duals.items()}
-                    )
+                    duals = {name: shrinkage * u for name, u in fit.duals.items()}
+                    return replace(fit, duals=duals)
         raise StalledError

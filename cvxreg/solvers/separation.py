@@ -35,18 +35,12 @@ def require_minimiser(problem: Problem, duals: dict[str, Array] | None) -> None:
         return
     lower, upper, rows = _free_directions(problem)
     free = np.flatnonzero(lower < upper)
-    units = np.append(
-        loss.data.total_weight**0.5 / problem.column_scales, np.ones(problem.width - loss.width)
-    )[free]
+    own_units = loss.data.total_weight**0.5 / problem.column_scales
+    units = np.append(own_units, np.ones(problem.width - loss.width))[free]
     data = loss.data.written_out(free, units, 1.0 if loss.intercept else None).explicit
     if not data.shape[1] or _has_full_rank(data[held & (weights > 0)]):
         return
-    bounds = np.column_stack(
-        [
-            np.append(lower[free], [-1] * loss.intercept),
-            np.append(upper[free], [1] * loss.intercept),
-        ]
-    )
+    bounds = np.vstack([np.column_stack([lower, upper])[free], *[(-1, 1)] * loss.intercept])
     rows = widen(rows[:, free] @ sparse.diags_array(units), data.shape[1])
     step = _steepest(_unit_rows(scale_rows(sides, data)), _unit_rows(rows), bounds)
     if step is None:
@@ -103,18 +97,13 @@ def _steepest(falls: Matrix, others: Sparse, bounds: Array) -> Array | None:
 
 
 def _error(problem: Problem, direction: Array, intercept: float) -> NoMinimiserError:
-    names, shown = (
-        problem.coefficient_names,
-        problem.shown(direction) - problem.shown(0 * direction),
-    )
+    names = problem.coefficient_names
+    shown = problem.shown(direction) - problem.shown(0 * direction)
     size = np.abs(shown).max() or abs(intercept)
     shown, intercept = shown / size + 0.0, intercept / size
     moves = [f"{names[j] if names else f'w[{j}]'} by {shown[j]:.4g}" for j in np.flatnonzero(shown)]
-    moves = [
-        *moves[:6],
-        *["…"] * (len(moves) > 6),
-        *[f"the intercept by {intercept:.4g}"] * bool(intercept),
-    ]
+    moves = moves[:6] + ["…"] * (len(moves) > 6)
+    moves += [f"the intercept by {intercept:.4g}"] * bool(intercept)
     return NoMinimiserError(
         "No minimiser exists: the data are separated, and the loss falls for ever along the "
         f"direction that moves {', '.join(moves)}. "

@@ -47,7 +47,7 @@ def _snap(problem: Problem, w: Array) -> None:
         return
     # Where every kink is at 0, as in a LASSO, the coefficients that are 0 already need no look.
     is_plain = all(t.on_coefficients and t.offset is None and not t.is_constraint for t in kinked)
-    used = (w.any(axis=0) if w.ndim > 1 else w).nonzero()[0] if is_plain else np.arange(loss.width)
+    used = np.flatnonzero(w.any(axis=0) if w.ndim > 1 else w) if is_plain else np.arange(loss.width)
     values, scales = w[..., used], problem.column_scales[used]
     largest = (scales * np.abs(values)).max(axis=-1, keepdims=True, initial=0.0)
     # Log-odds have a size of their own; any other fit has only that of y.
@@ -56,17 +56,13 @@ def _snap(problem: Problem, w: Array) -> None:
     is_noise = np.abs(values) <= rounding if is_plain else largest <= NOISE * size
     snapped = np.where(is_noise, 0.0, values)
     for term in () if is_plain else (term for term in kinked if not term.intercept):
-        rows, columns, slopes = (
-            part[term.matrix.lone_entries[1] < loss.width] for part in term.matrix.lone_entries
-        )
+        entries = term.matrix.lone_entries
+        rows, columns, slopes = (part[entries[1] < loss.width] for part in entries)
         for side in term.function.limits if term.is_constraint else [np.zeros(term.rows)]:
             points = (term.target + side)[rows] / slopes + 0.0
-            *levels, near = np.nonzero(
-                np.abs(values[..., columns] - points) <= rounding[..., columns]
-            )
+            distances = np.abs(values[..., columns] - points)
+            *levels, near = np.nonzero(distances <= rounding[..., columns])
             snapped[(*levels, columns[near])] = points[near]
-    w[..., used] = (
-        problem.extras[BOUNDS].function.project(snapped)
-        if BOUNDS in problem.extras and not is_plain
-        else snapped
-    )
+    if BOUNDS in problem.extras and not is_plain:
+        snapped = problem.extras[BOUNDS].function.project(snapped)
+    w[..., used] = snapped

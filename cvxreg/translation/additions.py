@@ -69,24 +69,12 @@ class Translation:
             self._conic = conic = ConicPart(products, self._opaque, [w, *self._others])
             floor = -conic.constant if all(p.is_nonneg() for p in products) else -math.inf
             lifted = self._placed(conic.terms)
-            self._written = Written(
-                tuple(lifted.values()),
-                True,
-                floor,
-                [w, *self._others],
-                costs.opaque,
-                conic.constant,
-                self._opaque,
-            )
+            own = tuple(lifted.values()), True, floor, [w, *self._others]
+            self._written = Written(*own, costs.opaque, conic.constant, self._opaque)
             terms, constant = terms | lifted, constant + conic.constant
             sources += [self._written] * all(map(is_evaluable, [*products, *self._opaque]))
-        problem = replace(
-            base,
-            extras={**base.extras, **terms},
-            constant=constant,
-            conic=self._conic is not None,
-            sources=(*base.sources, *sources),
-        )
+        problem = replace(base, extras={**base.extras, **terms}, constant=constant)
+        problem = replace(problem, conic=self._conic is not None, sources=(*base.sources, *sources))
         self.problem = problem if base.space else replace(problem, scales=idle_scales(problem))
 
     def answer(

@@ -76,11 +76,8 @@ def _known(cls: type) -> type | None:
 
 def attributes(variable: cp.Variable) -> set[str]:
     """Those that it was declared with."""
-    return {
-        name
-        for name, value in variable.attributes.items()
-        if value is not None and value is not False
-    }
+    given = variable.attributes.items()
+    return {name for name, value in given if value is not None and value is not False}
 
 
 def declared_constraints(variable: cp.Variable) -> list[cp.Constraint]:

@@ -35,9 +35,8 @@ class ConicPart:
         objective = sum((_exact(cost, equations) for cost in costs), cp.Constant(0.0))
         constraints = [_exact(constraint, equations) for constraint in constraints]
         try:
-            program = internals.ConeProgram(
-                cp.Problem(cp.Minimize(objective), constraints + equations)
-            )
+            stated = cp.Problem(cp.Minimize(objective), constraints + equations)
+            program = internals.ConeProgram(stated)
         except (cp.DCPError, cp.SolverError, NotImplementedError) as error:
             reason = str(error).strip().partition("\n")[0]
             raise InputError(
@@ -112,14 +111,9 @@ def _cones(dims: Any, matrix: Sparse) -> list[tuple[ConvexSet, Array]]:
     found: list[tuple[ConvexSet, Array]] = [
         (Interval(np.ones(flat), np.zeros(flat), upper), np.arange(flat))
     ]
-    kinds: list[Any] = [
-        *(
-            cones.RotatedCone if r else cones.SecondOrderCone
-            for r in _rotated(matrix[flat:], dims.soc)
-        ),
-        *[cones.SemidefiniteCone] * len(dims.psd),
-        *[cones.ExponentialCone] * dims.exp,
-    ]
+    is_rotated = _rotated(matrix[flat:], dims.soc)
+    kinds: list[Any] = [cones.RotatedCone if r else cones.SecondOrderCone for r in is_rotated]
+    kinds += [cones.SemidefiniteCone] * len(dims.psd) + [cones.ExponentialCone] * dims.exp
     sizes = [*dims.soc, *(side * (side + 1) // 2 for side in dims.psd), *[3] * dims.exp]
     starts: dict[tuple[type[cones.Cone], int], list[int]] = {}
     for cone, size in zip(kinds, sizes, strict=True):

@@ -192,9 +192,8 @@ class _Walk:
 
     def _require_match(self, order: Axis, data: Axis) -> None:
         is_named = self._names_columns(data)
-        if not is_named and (
-            data.origin == "rows" or not naming.are_names(data.labels, order.labels)
-        ):
+        is_nameless = data.origin == "rows" or not naming.are_names(data.labels, order.labels)
+        if is_nameless and not is_named:
             return
         for ours, theirs in zip(order.labels, data.labels, strict=True):
             if ours != theirs and (ours is not None or (is_named and theirs in self._known)):

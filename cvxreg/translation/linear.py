@@ -24,11 +24,8 @@ _LIMITS = {
 
 
 def is_linear(constraint: cp.Constraint, w: cp.Variable) -> bool:
-    return (
-        type(constraint) in _LIMITS
-        and is_readable(constraint.expr)
-        and all(variable is w for variable in constraint.variables())
-    )
+    is_on_w = all(variable is w for variable in constraint.variables())
+    return type(constraint) in _LIMITS and is_on_w and is_readable(constraint.expr)
 
 
 class LinearConstraints:

@@ -59,17 +59,10 @@ class Values:
             if isinstance(atom, atoms.QuadForm):
                 return np.asarray(atom.numeric(spreads))
             points, value = [dense(self.of(part)) for part in atom.args], self.of(atom)
-            changes = [
-                self._apply(
-                    atom,
-                    [
-                        x + _NUDGE * way(x) * spread
-                        for x, spread in zip(points, spreads, strict=True)
-                    ],
-                )
-                - value
-                for way in (lambda x: 1.0, lambda x: -1.0, np.sign)
-            ]
+            changes = []
+            for way in (lambda x: 1.0, lambda x: -1.0, np.sign):
+                nudged = [x + _NUDGE * way(x) * s for x, s in zip(points, spreads, strict=True)]
+                changes.append(self._apply(atom, nudged) - value)
             largest = np.abs(np.nan_to_num(changes, posinf=0.0, neginf=0.0)).max(axis=0)
             return np.asarray(np.abs(value) + largest / _NUDGE)
 
@@ -77,11 +70,11 @@ class Values:
 
     def bulk(self, node: cp.Expression, sizes: Mapping[int, Array]) -> Array:
         """The sum of the absolute values of its summands."""
-        return dense(
-            self._total(
-                node, lambda a: sizes[a.id] if isinstance(a, cp.Variable) else np.abs(self.of(a))
-            )
-        )
+
+        def size(leaf: Any) -> Array:
+            return sizes[leaf.id] if isinstance(leaf, cp.Variable) else np.abs(self.of(leaf))
+
+        return dense(self._total(node, size))
 
     def fixed_bulk(self, node: cp.Expression) -> Array:
         """The same, of the summands without Variables."""

@@ -46,9 +46,8 @@ class Written(Source):
         """Each Variable's part of the vector, by its id."""
         parts, start = {}, 0
         for variable in self.variables:
-            parts[variable.id] = vector[start : start + variable.size].reshape(
-                variable.shape, order="F"
-            )
+            entries = vector[start : start + variable.size]
+            parts[variable.id] = entries.reshape(variable.shape, order="F")
             start += variable.size
         return parts
 

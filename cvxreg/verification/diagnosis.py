@@ -99,9 +99,8 @@ def _cause(
     proved = _proved(lineup, tol)
     found = [_Explanation(suspect.cause, suspect.claim) for suspect in proved]
     # A level that was fitted to the answer gives way to a cause that predicts the answer sharply.
-    if level is not None and (
-        level.kind == "convention" or not any(_pins_level(suspect, tol) for suspect in proved)
-    ):
+    is_pinned = (_pins_level(suspect, tol) for suspect in proved)
+    if level is not None and (level.kind == "convention" or not any(is_pinned)):
         found.insert(0, _Explanation(form, level.text, level.lam))
     # A fitted level can match any single coefficient, which leaves none to test a second cause.
     found = _distinct(found or _at_other_levels(lineup, tol, len(w[w != 0]) > 1))

@@ -1,6 +1,7 @@
 """Judge somebody else's answer: solve the problem ourselves for the dual point and a rival."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -56,22 +57,13 @@ def _other_variables(problem: Problem, rival: Candidate, w: Array) -> Array:
     size = max((scales * np.abs(x[: len(w)])).max() for x in (w, rival.w)) or fit_size(problem)
     sizes = np.maximum(np.abs(w), 1e-3 * size / scales)
     points = (rival.w, np.concatenate([w, rival.w[len(w) :]]))
-    cost = sum(
-        abs(c) for z in points for c in problem.costs(problem.values(z, rival.intercept)).values()
-    )
+    costs = (problem.costs(problem.values(z, rival.intercept)) for z in points)
+    cost = sum(abs(c) for by_term in costs for c in by_term.values())
     anchor = Term(Absolute(1e4 * (cost or 1.0) / sizes), offset=w)
     # A loss that is 0 at w gives the variables their units.
-    scale = Term(
-        Squares(np.full(len(w), cost or 1.0)), sparse.diags_array(1 / sizes).tocsr(), w / sizes
-    )
+    units = sparse.diags_array(1 / sizes).tocsr()
+    scale = Term(Squares(np.full(len(w), cost or 1.0)), units, w / sizes)
     others = {name: term for name, term in problem.extras.items() if term.width > len(w)}
-    held = Problem(
-        scale,
-        anchor,
-        others,
-        Level("lam", 1.0),
-        conic=True,
-        space=problem.space,
-        sources=problem.sources,
-    )
+    held = Problem(scale, anchor, others, Level("lam", 1.0), conic=True)
+    held = replace(held, space=problem.space, sources=problem.sources)
     return reference(held, SOLVE_TOL).w[len(w) :]

@@ -80,14 +80,12 @@ def _intercepts(problem: Problem, w: Array, intercept: float | None) -> Iterator
     if not intercept:
         yield Suspect("missing_intercept", "for the model without its intercept", toggled, w, 0.0)
     if penalty.matrix.is_exact and penalty.function.separable and not problem.extras:
-        X = replace(loss, intercept=False).data.written_out(
-            np.arange(loss.width), np.ones(loss.width), 1.0
-        )
+        data = replace(loss, intercept=False).data
+        X = data.written_out(np.arange(loss.width), np.ones(loss.width), 1.0)
         function = replace(penalty.function, weights=np.append(penalty.function.weights, 1))
         padded = Term(function, offset=np.append(penalty.target, 0))
-        wider = Problem(
-            Term(loss.function, by_columns(X.explicit), loss.offset), padded, level=problem.level
-        )
+        with_ones = Term(loss.function, by_columns(X.explicit), loss.offset)
+        wider = Problem(with_ones, padded, level=problem.level)
         b = reference(wider, 1e-9).w[-1] if intercept is None else intercept
         claim = "if the intercept is penalised like a coefficient"
         yield Suspect("penalised_intercept", claim, wider, np.append(w, b), 0.0)
@@ -108,16 +106,11 @@ def _weights(problem: Problem, w: Array, intercept: float | None) -> Iterator[Su
 
 def _standardised(problem: Problem, w: Array) -> Iterator[Suspect]:
     loss, penalty = problem.loss, problem.penalty
-    if (
-        not penalty.matrix.is_exact
-        or not penalty.function.separable
-        or problem.space
-        or loss.rows < 2
-    ):
+    is_on_each = penalty.matrix.is_exact and penalty.function.separable
+    if not is_on_each or problem.space or loss.rows < 2:
         return
-    norms = np.where(
-        loss.data.centred_norms > 0, loss.data.centred_norms, np.sqrt(loss.data.total_weight)
-    )
+    norms = loss.data.centred_norms
+    norms = np.where(norms > 0, norms, np.sqrt(loss.data.total_weight))
     for name, divisor in (
         ("standardised columns", loss.data.total_weight),
         ("standardised columns (divisor n - 1)", loss.data.total_weight * (1 - 1 / loss.rows)),

@@ -52,7 +52,8 @@ def test_an_engine_solves_each_form_with_a_proof_on_the_data(problem, method, fo
     levels = {"lam": 5.0, "t": first.t, "residual": (first.objective - 5 * first.t) ** 0.5}
     model = model.at(**{form: levels[form]})
     solution = model.solve()
-    assert answered(solution) == method and solution.certificate.basis == "data"
+    assert answered(solution) == method
+    assert solution.certificate.basis == "data"
     assert solution.objective == pytest.approx(clarabel(model.problem), rel=1e-6)
     assert_close(solution.w, first.w, 1e-6)
     assert model.verify(solution.w + 0.01).verdict != "optimal"
@@ -62,7 +63,8 @@ def test_an_engine_solves_each_form_with_a_proof_on_the_data(problem, method, fo
 def test_the_engine_traces_the_default_path(problem, method):
     model = cr.Model(problem, None)
     path = model.path(12)
-    assert path.stats.attempts == (method,) and all(path.certificates)
+    assert path.stats.attempts == (method,)
+    assert all(path.certificates)
     for i in (0, 5, 11):
         expected = clarabel(model.at(lam=path.lams[i]).problem)
         assert path.certificates[i].objective == pytest.approx(expected, rel=1e-6)

@@ -104,7 +104,8 @@ def test_the_general_route_compiles_its_program_once_for_a_path(monkeypatch):
     monkeypatch.setattr(Program, "__init__", lambda *args: built.append(1) or build(*args))
     model = cr.lasso(*base_problem()).plus(lambda w: cp.log_sum_exp(w))
     path = model.path(np.geomspace(50, 1, 8))
-    assert answered(path) == "CLARABEL" and len(built) == 1
+    assert answered(path) == "CLARABEL"
+    assert len(built) == 1
     expected = clarabel(model.at(lam=path.lams[5]).problem)
     assert path.certificates[5].objective == pytest.approx(expected, rel=1e-7)
 
@@ -116,5 +117,6 @@ def test_a_new_level_starts_from_the_state_of_the_last_solve(loss):
     cold = model.solve()
     model.level.value = 1.01
     warm = model.solve()
-    assert answered(warm) == cold.method and 2 * warm.stats.iterations <= cold.stats.iterations
+    assert answered(warm) == cold.method
+    assert 2 * warm.stats.iterations <= cold.stats.iterations
     assert_close(warm.w, model.at(lam=1.01).solve().w)

@@ -105,7 +105,7 @@ class Function(ABC):
         return 1
 
     def compacted(self, is_zero: Array) -> tuple["Function", Array]:
-        """Itself without such rows as are always 0 and do not matter, and the rows that are left."""
+        """Itself without the rows that are always 0 and do not matter, and the rows left."""
         return self, np.arange(len(is_zero))
 
     def clip(self, u: Array) -> Array:

@@ -248,9 +248,8 @@ class PowerCone(Cone):
         return [cp.PowCone3D(s[0::3], s[1::3], s[2::3], self.exponents)]
 
     def block_units(self, sizes: Array) -> Array:
-        return np.column_stack(
-            _geometric_units(sizes[:, 0], sizes[:, 1], sizes[:, 2], self.exponents)
-        )
+        first, second, third = sizes.T
+        return np.column_stack(_geometric_units(first, second, third, self.exponents))
 
     def project_blocks(self, blocks: Array) -> Array:
         (x, y, z), a = blocks.T, self.exponents

@@ -13,7 +13,7 @@ from cvxreg.support.caching import cached_property
 
 
 class PiecewiseLinear(Function):
-    """Σ max(lowerᵢ·sᵢ, upperᵢ·sᵢ). `dual_box` gives the two slopes, in proportion to the weights."""
+    """Σ max(lowerᵢ·sᵢ, upperᵢ·sᵢ). `dual_box` gives the two slopes, with the weights taken in."""
 
     takes_stacks = True
 
@@ -31,9 +31,8 @@ class PiecewiseLinear(Function):
 
     def subgradient(self, s: Array, u: Array) -> Array:
         lower, upper = self.dual_box
-        return np.minimum(
-            np.maximum(u, np.where(s > 0, upper, lower)), np.where(s < 0, lower, upper)
-        )
+        least, most = np.where(s > 0, upper, lower), np.where(s < 0, lower, upper)
+        return np.minimum(np.maximum(u, least), most)
 
     def dual_prox(self, x: Array, step: float) -> Array:
         return self.clip(x)

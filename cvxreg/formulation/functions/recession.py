@@ -19,9 +19,8 @@ def recession(function: Function) -> list[Function]:
         np.where(np.isfinite(near), near, np.where(np.isfinite(far), far, 0.0))
         for near, far in ((lower, upper), (upper, lower))
     )
-    return (
-        [*parts, Slopes(np.ones(len(lower)), lower, upper)] if lower.any() or upper.any() else parts
-    )
+    is_flat = not (lower.any() or upper.any())
+    return parts if is_flat else [*parts, Slopes(np.ones(len(lower)), lower, upper)]
 
 
 def level_directions(function: Function) -> Function:
@@ -31,6 +30,5 @@ def level_directions(function: Function) -> Function:
 
 
 def _closed(below: Array, above: Array) -> Function:
-    return Interval(
-        np.ones(len(below)), np.where(below, 0.0, -np.inf), np.where(above, 0.0, np.inf)
-    )
+    limits = np.where(below, 0.0, -np.inf), np.where(above, 0.0, np.inf)
+    return Interval(np.ones(len(below)), *limits)

@@ -146,9 +146,8 @@ class Huber(Definite, Smooth):
 
     def _prox(self, x: Array, step: float) -> Array:
         inner = x / (step + 2 * self.weights)
-        return np.asarray(
-            np.where(np.abs(inner) <= self.delta, inner, (x - self.slopes(inner)) / step)
-        )
+        outer = (x - self.slopes(inner)) / step
+        return np.asarray(np.where(np.abs(inner) <= self.delta, inner, outer))
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,15 +183,12 @@ class Logistic(Smooth):
     def gap(self, s: Array, u: Array, noise: Array) -> Scalar:
         """The Kullback-Leibler divergence between the chances of error that u and s stand for."""
         margin, claimed = self.signs * s, np.minimum(np.abs(u) * self.inverse_weights, 1)
-        wrong, right = (
-            _divergence(claimed, _sigmoid(margin)),
-            _divergence(1 - claimed, _sigmoid(-margin)),
-        )
+        wrong = _divergence(claimed, _sigmoid(margin))
+        right = _divergence(1 - claimed, _sigmoid(-margin))
         # The sigmoid stops short of underflow. Past that point the divergence is linear.
         beyond = np.maximum(np.abs(margin) - _LARGEST_EXPONENT, 0)
-        return (
-            np.abs(wrong + right) + beyond * np.where(margin > 0, 1 - claimed, claimed)
-        ) @ self.weights
+        slopes = np.where(margin > 0, 1 - claimed, claimed)
+        return (np.abs(wrong + right) + beyond * slopes) @ self.weights
 
     def zero_set(self) -> Function:
         raise InfeasibleError(

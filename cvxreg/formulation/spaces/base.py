@@ -45,9 +45,6 @@ class Space(ABC):
 def locations(x: Any) -> Array:
     """(n,) in one dimension, else (n, d)."""
     points = inputs.array("x", x)
-    points = (
-        inputs.matrix("x", points)
-        if points.ndim == 2
-        else inputs.vector("x", np.atleast_1d(points))
-    )
+    read = inputs.matrix if points.ndim == 2 else inputs.vector
+    points = read("x", np.atleast_1d(points))
     return np.asarray(points[:, 0] if points.shape[1:] == (1,) else points)

@@ -95,12 +95,10 @@ class Line(Space):
         inner = (x >= nodes[0]) & (x <= nodes[-1])
         after = before[inner] + 1
         # Reversed, the transposed gain is upper triangular, which needs no pivoting.
-        end_costate = np.linalg.solve(self.gains[after].mT[:, ::-1, ::-1], controls[after, ::-1])[
-            :, ::-1
-        ]
-        costate[inner] = (
-            self._discretise((nodes[after] - x[inner]) / self._unit)[0].mT @ end_costate
-        )
+        reversed_gains = self.gains[after].mT[:, ::-1, ::-1]
+        end_costate = np.linalg.solve(reversed_gains, controls[after, ::-1])[:, ::-1]
+        transitions, _ = self._discretise((nodes[after] - x[inner]) / self._unit)
+        costate[inner] = transitions.mT @ end_costate
         system = np.block([[self._A, np.diag(np.eye(m)[-1])], [0 * self._A, -self._A.T]])
         both = np.hstack([state + gramian @ costate, costate])[..., 0]
         along = np.linalg.matrix_power(system, derivative)[0]
@@ -114,9 +112,8 @@ class Line(Space):
         j, k = j[used], k[used]
         entries = np.full((count, len(j)), -1.0)
         for place in np.flatnonzero(k < 2 * m):
-            entries[:, place] = (self.transitions, self.gains)[k[place] // m][
-                :, j[place], k[place] % m
-            ]
+            block = (self.transitions, self.gains)[k[place] // m]
+            entries[:, place] = block[:, j[place], k[place] % m]
         index = np.int32 if entries.size < 2**31 else np.int64
         columns = np.add.outer(2 * m * np.arange(count, dtype=index), (k - m).astype(index))
         columns[0] = columns[0].clip(0)

@@ -63,13 +63,11 @@ class Radial(Space):
 
         def kernel_sum(at: Array) -> Array:
             signs = np.sign(at - self._points.T) ** derivative if derivative % 2 else 1
-            return np.asarray(
-                signs * self._profile(cdist(at, self._points), derivative) @ kernel_weights
-            )
+            profile = self._profile(cdist(at, self._points), derivative)
+            return np.asarray(signs * profile @ kernel_weights)
 
-        result = np.concatenate(
-            [kernel_sum(part) for part in np.array_split(points, len(x) // _BATCH + 1)]
-        )
+        batches = np.array_split(points, len(x) // _BATCH + 1)
+        result = np.concatenate([kernel_sum(batch) for batch in batches])
         if self._free_degree < 0:
             return result
         rest = self.values @ coefficients - kernel_sum(self._points)

@@ -40,12 +40,8 @@ class SolvingSmoother(Smoother):
 
     def _fit_one(self, lam: float, held_out: bool) -> tuple[float, ...]:
         fit = self.engine.solve(lam)
-        return (
-            self.problem.loss.value(fit.w, fit.intercept),
-            self.problem.penalty.value(fit.w),
-            math.nan,
-            math.nan,
-        )
+        loss, penalty = self.problem.loss, self.problem.penalty
+        return loss.value(fit.w, fit.intercept), penalty.value(fit.w), math.nan, math.nan
 
 
 class BandedSmoother(SolvingSmoother):

@@ -35,10 +35,8 @@ class SpectralSmoother(Smoother):
         self._smoothest, self.coordinates, remainder = centre, np.zeros(len(modes)), target
         for _ in range(2):  # the modes are not orthogonal enough for a target far from its fit
             step = free @ remainder
-            self._smoothest, remainder = (
-                self._smoothest + step @ directions,
-                remainder - step @ free,
-            )
+            self._smoothest = self._smoothest + step @ directions
+            remainder = remainder - step @ free
             step = modes @ remainder
             self.coordinates, remainder = self.coordinates + step, remainder - step @ modes
         # The residual at lam = 0. Larger levels add to it, so nothing cancels near interpolation.
@@ -49,16 +47,13 @@ class SpectralSmoother(Smoother):
         # One minus each row's leverage when lam = 0. Where it is rounding, the row is interpolated.
         self.complements = np.maximum(1 - fixed - np.einsum("ij,ij->j", self.modes, self.modes), 0)
         is_strong = self.squares > _STRONG_SHARE * self.squares.max(initial=0)
-        noise = _NOISE_MARGIN * np.abs(np.vecdot(modes, modes) - 1).max(
-            initial=EPS, where=is_strong
-        )
-        interpolated = (self.complements < noise) & (
-            np.abs(self.least_residual) <= noise * norm(target)
-        )
+        defects = np.abs(np.vecdot(modes, modes) - 1)
+        noise = _NOISE_MARGIN * defects.max(initial=EPS, where=is_strong)
+        is_fitted = np.abs(self.least_residual) <= noise * norm(target)
+        interpolated = (self.complements < noise) & is_fitted
         self.complements[interpolated] = self.least_residual[interpolated] = 0
-        self.least = min(
-            _LEAST_SHARE * typical_lam(self.problem), _BELOW * self.squares.max(initial=0)
-        )
+        largest = self.squares.max(initial=0)
+        self.least = min(_LEAST_SHARE * typical_lam(self.problem), _BELOW * largest)
 
     @cached_property
     def _mode_squares(self) -> Array:
@@ -71,22 +66,18 @@ class SpectralSmoother(Smoother):
 
     def _fit(self, lams: Array, held_out: bool) -> Fits:
         shrinkage = lams[:, None] / (self.squares + lams[:, None])
-        residuals, errors = (
-            self.least_residual + (shrinkage * self.coordinates) @ self.modes,
-            lams * np.nan,
-        )
+        residuals = self.least_residual + (shrinkage * self.coordinates) @ self.modes
+        errors = lams * np.nan
         if held_out:
             errors = held_out_loss(residuals, self.complements + shrinkage @ self._mode_squares)
         losses = np.einsum("ij,ij->i", residuals, residuals)
         penalties = ((1 - shrinkage) * self.coordinates) ** 2 @ (1 / self.squares)
-        return Fits(
-            losses, penalties, (1 - self.complements).sum() - shrinkage @ self.shares, errors
-        )
+        dof = (1 - self.complements).sum() - shrinkage @ self.shares
+        return Fits(losses, penalties, dof, errors)
 
     def grid(self) -> Array:
         if not self.squares.size:
             return np.ones(1)
         high, low = _ABOVE * self.squares.max(), max(_BELOW * self.squares.min(), self.least)
-        return np.geomspace(
-            high, low, min(round(_LEVELS_PER_DECADE * math.log10(high / low)), _MAX_LEVELS)
-        )
+        count = round(_LEVELS_PER_DECADE * math.log10(high / low))
+        return np.geomspace(high, low, min(count, _MAX_LEVELS))

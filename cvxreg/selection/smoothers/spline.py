@@ -55,9 +55,8 @@ class SplineSmoother(Smoother):
         return np.array(ws), np.zeros(len(lams))
 
     def _fit(self, lams: Array, held_out: bool) -> Fits:
-        pairs = np.outer(
-            lams * self.engine.line.cost, [1 - _HALF_SPACING, 1 + _HALF_SPACING]
-        ).ravel()
+        spacings = [1 - _HALF_SPACING, 1 + _HALF_SPACING]
+        pairs = np.outer(lams * self.engine.line.cost, spacings).ravel()
         starts = range(0, len(pairs), LANES)
         sweeps = [sweep(self.engine.system, pairs[i : i + LANES], None) for i in starts]
         costs, products, powers = np.hstack(sweeps).reshape(3, -1, 2)
@@ -72,11 +71,9 @@ class SplineSmoother(Smoother):
     def _held_out(self, lam: float) -> float:
         engine = self.engine
         covariance = np.zeros((engine.line.order + 1,) * 2)
-        residuals, _, complements = unwind(
-            engine.system, engine.factorise(engine.system, lam), covariance
-        )
-        row_residuals = engine.weighted_residuals(residuals) * np.sqrt(
-            self.problem.loss.function.inverse_weights
-        )
+        factor = engine.factorise(engine.system, lam)
+        residuals, _, complements = unwind(engine.system, factor, covariance)
+        inverse_roots = np.sqrt(self.problem.loss.function.inverse_weights)
+        row_residuals = engine.weighted_residuals(residuals) * inverse_roots
         of_rows = 1 - engine.shares + engine.shares * complements[engine.node_of]
         return float(held_out_loss(row_residuals, of_rows, least=_MIN_COMPLEMENT))

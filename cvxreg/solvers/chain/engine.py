@@ -42,12 +42,8 @@ class ChainEngine(Engine):
             return False
         widest = min(_MAX_BAND, max(loss.width // _BAND_DIVISOR, _ALWAYS_NARROW))
         is_narrow = all(t.matrix.bandwidth <= widest for t in problem.terms.values())
-        return (
-            not structure.scales_extras
-            and is_narrow
-            and term.matrix.is_staircase
-            and is_stable(term)
-        )
+        is_chain = is_narrow and term.matrix.is_staircase
+        return is_chain and not structure.scales_extras and is_stable(term)
 
     def __init__(self, structure: Structure, settings: Settings) -> None:
         super().__init__(structure, settings)
@@ -60,23 +56,18 @@ class ChainEngine(Engine):
         self.targets = np.concatenate([term.target for term in ordered])
         self.own = slice(len(self.targets) - nonsmooth.rows, None)
         self.nonsmooth_rows = self.rows.starts[self.own], self.rows.windows[self.own]
-        self.equality_weight = (
-            banded.EQUALITY_WEIGHT
-            * problem.loss.data.column_squares.max()
-            / nonsmooth.data.column_squares.max()
-        )
-        self.is_fused = (
-            structure.penalty == "kink" and not problem.extras and _is_fused_lasso(problem)
-        )
+        ratio = problem.loss.data.column_squares.max() / nonsmooth.data.column_squares.max()
+        self.equality_weight = banded.EQUALITY_WEIGHT * ratio
+        is_bare = structure.penalty == "kink" and not problem.extras
+        self.is_fused = is_bare and _is_fused_lasso(problem)
         self.name = "fused" if self.is_fused else "banded_active_set"
         self.side = np.zeros(nonsmooth.rows)
         self.w: Array | None = None
 
     def solve(self, lam: float) -> Candidate:
         weights = self.problem.at("lam", lam).weights(lam)
-        low, high = (
-            weights[self.nonsmooth_name] * side for side in self.nonsmooth.function.dual_box
-        )
+        weight = weights[self.nonsmooth_name]
+        low, high = (weight * side for side in self.nonsmooth.function.dual_box)
         if self.is_fused:
             self.side, self.w = _fused_sides(self.problem.loss, high), None
         previous = np.empty(0)
@@ -170,9 +161,8 @@ class ChainEngine(Engine):
     def _cost(self, w: Array, side: Array, weights: dict[str, float]) -> float:
         """The objective, without the rounding that a large lam would magnify in active rows."""
         values = self.problem.values(w, 0.0)
-        values[self.nonsmooth_name] = self.nonsmooth.function.value(
-            self.nonsmooth.image(w) * (side != 0)
-        )
+        off_kinks = self.nonsmooth.image(w) * (side != 0)
+        values[self.nonsmooth_name] = self.nonsmooth.function.value(off_kinks)
         return float(sum(weights[name] * value for name, value in values.items()))
 
     def _duals(self, weights: dict[str, float], low: Array, high: Array) -> dict[str, Array]:

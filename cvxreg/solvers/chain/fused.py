@@ -30,10 +30,8 @@ def fuse(y: Array, weights: Array, costs: Array) -> Array:
         lows[i] = (-limit - intercept) / slope
         right_slope, right_intercept = weights[i], -weights[i] * y[i] + last_limit
         while left <= right and right_slope * knots[right] + right_intercept > limit:
-            right_slope, right_intercept = (
-                right_slope - slope_jumps[right],
-                right_intercept - intercept_jumps[right],
-            )
+            right_slope -= slope_jumps[right]
+            right_intercept -= intercept_jumps[right]
             right -= 1
         highs[i] = (limit - right_intercept) / right_slope
         left, right, last_limit = left - 1, right + 1, limit

@@ -126,9 +126,8 @@ def _gains(gradient: Array, w: Array, profile: Array, lam: float, result: Array)
 def _side(gradient: Array, w: Array, profile: Array, j: int, lam: float) -> float:
     """The side of its kink on which a variable is, or to which it would move."""
     middle = 0.5 * (half_slope(profile, j, lam, False) + half_slope(profile, j, lam, True))
-    return math.copysign(
-        1.0, gradient[j] - middle if w[j] == profile[KINK, j] else w[j] - profile[KINK, j]
-    )
+    way = gradient[j] - middle if w[j] == profile[KINK, j] else w[j] - profile[KINK, j]
+    return math.copysign(1.0, way)
 
 
 @kernel
@@ -173,9 +172,8 @@ def _advance(
         side[j] = _side(gradient, w, profile, j, lam)
     while True:
         for i in range(count):
-            half_solved[0, i] = gradient[free[i]] - half_slope(
-                profile, free[i], lam, side[free[i]] > 0
-            )
+            slope = half_slope(profile, free[i], lam, side[free[i]] > 0)
+            half_solved[0, i] = gradient[free[i]] - slope
         _forward(factor, half_solved, 1, count)
         count, solves = _descend(w, move, side, profile, lam, factor, free, count, half_solved[0])
         for j in range(size):
@@ -231,11 +229,8 @@ def _descend(
             j = free[i]
             stops[i] = profile[UPPER, j] if direction[i] > 0 else profile[LOWER, j]
             kinked = half_slope(profile, j, lam, False) < half_slope(profile, j, lam, True)
-            if (
-                kinked
-                and side[j] * direction[i] < 0
-                and (profile[KINK, j] - stops[i]) * direction[i] < 0
-            ):
+            is_inward = kinked and side[j] * direction[i] < 0
+            if is_inward and (profile[KINK, j] - stops[i]) * direction[i] < 0:
                 stops[i] = profile[KINK, j]
             ratios[i] = (stops[i] - w[j]) / direction[i] if direction[i] != 0 else np.inf
             length = min(length, max(ratios[i], 0.0))

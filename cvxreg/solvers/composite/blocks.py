@@ -1,8 +1,8 @@
-"""The norm of groups, beside kinks and bounds: block coordinate descent (Simon, Friedman, Hastie and
-Tibshirani, 2013) finds the groups that are not zero, and Newton's method converges on them.
+"""The norm of groups, beside kinks and bounds: block coordinate descent (Simon, Friedman, Hastie
+and Tibshirani, 2013) finds the groups that are not zero, and Newton's method converges on them.
 
-The variables here are the penalty's rows, v = scales·w − offset. Most steps are Newton's in one
-number for each group, its length. That leaves only errors in the directions, which cost their square.
+The variables here are the penalty's rows, v = scales·w − offset. Most steps are Newton's in each
+group's length alone. That leaves only errors in the directions, which cost their square.
 """
 
 import math
@@ -72,7 +72,9 @@ class Groups(Penalty):
         return members, np.append(starts, len(members))
 
     def violations(self, gradients: Array, w: Array, lams: Array) -> Array:
-        v = (w - self.profile[KINK]) * self.scales
+        return self.violations_at(gradients, (w - self.profile[KINK]) * self.scales, lams)
+
+    def violations_at(self, gradients: Array, v: Array, lams: Array) -> Array:
         units = 1 / self.scales
         return _violations(gradients, units, v, self.costs, *self.layout, lams, self.is_loose)
 
@@ -107,9 +109,7 @@ class BlockDescent(InnerSolver):
             work.count(factorisations=1)
             _sweep(*arguments)
             self._newton(penalty, lam, gradient, v, step, by_lengths=count < patience)
-            violations = _violations(
-                gradient[None], units, v, costs, *penalty.layout, lams, penalty.is_loose
-            )[0]
+            violations = penalty.violations_at(gradient[None], v, lams)[0]
             # The updates have left rounding in the gradient, in proportion to the way travelled.
             if (violations <= 0.5 * slack + (4 * EPS * np.abs(step) @ lengths) * sizes).all():
                 w[:] = penalty.clip(penalty.profile[KINK] + v * units)
@@ -233,7 +233,7 @@ def _sweep(
     v: Array,
     step: Array,
 ) -> None:
-    """For each group in turn, zero if that is best; else some proximal gradient steps on it alone."""
+    """For each group in turn, zero if that is best; else proximal gradient steps on it alone."""
     new, aim = np.empty(len(v)), np.empty(len(v))
     for visit in range(_SWEEPS * (len(edges) - 1)):
         group = visit % (len(edges) - 1)
@@ -268,7 +268,7 @@ def _sweep(
 
 @kernel
 def _prox(aim: Array, own: Array, costs: Array, lam: float, length: float, new: Array) -> None:
-    """Soft-threshold each entry, then shrink the group by the factor that suits it within its bounds."""
+    """Soft-threshold each entry, then shrink the group as a whole, within its bounds."""
     weight, size = 0.5 * lam * length * costs[KINK, own[0]], 0.0
     for j in own:
         left = length * half_slope(costs, j, lam, False)
@@ -295,7 +295,7 @@ def _prox(aim: Array, own: Array, costs: Array, lam: float, length: float, new: 
 
 @kernel
 def _projected(gram: Array, face: Array, entries: Array, edges: Array) -> Array:
-    """BᵀGB, where column i of B has the `entries` from edges[i] to edges[i + 1] at those of the face."""
+    """BᵀGB, where column i of B has `entries` from edges[i] to edges[i + 1], placed by `face`."""
     count, size = len(edges) - 1, face.max() + 1
     result, mixed = np.empty((count, count)), np.empty(size)
     for i in range(count):

@@ -45,10 +45,9 @@ class Descent(InnerSolver):
             work.count()
             off_kink = w != profile[KINK]
             for _ in range(_SWEEPS):
-                _sweep(
-                    *self._csc, self._direction, self._shifts, self._inverse_squares,
-                    np.flatnonzero(off_kink | (excess > 0)), profile, half_slopes, w, step, residual,
-                )  # fmt: skip
+                visited = np.flatnonzero(off_kink | (excess > 0))
+                columns = *self._csc, self._direction, self._shifts, self._inverse_squares
+                _sweep(*columns, visited, profile, half_slopes, w, step, residual)
             self._converge_on_face(w, step, residual, profile, half_slopes, slack)
             gradient[:] = self.columns.tdot(residual)
         raise StalledError
@@ -67,11 +66,8 @@ class Descent(InnerSolver):
         lower = np.where(side > 0, np.maximum(profile[LOWER], profile[KINK]), profile[LOWER])
         upper = np.where(side < 0, np.minimum(profile[UPPER], profile[KINK]), profile[UPPER])
         face = np.flatnonzero((lower < w) & (w < upper) & ((side != 0) | (left == right)))
-        slopes, low, high = (
-            np.where(side > 0, right, left)[face],
-            (lower - w)[face],
-            (upper - w)[face],
-        )
+        slopes = np.where(side > 0, right, left)[face]
+        low, high = (lower - w)[face], (upper - w)[face]
         move = _conjugate_gradients(
             *self._csc, self._direction, self._shifts, self._inverse_squares,
             face, slopes, slack[face], low, high, residual,
@@ -112,10 +108,8 @@ def _sweep(
         slope = deferred_shift * shifts[j]
         for p in range(indptr[j], indptr[j + 1]):
             slope += data[p] * residual[indices[p]]
-        if_left, if_right = (
-            (slope - half_slopes[0, j]) * inverse_squares[j],
-            (slope - half_slopes[1, j]) * inverse_squares[j],
-        )
+        if_left = (slope - half_slopes[0, j]) * inverse_squares[j]
+        if_right = (slope - half_slopes[1, j]) * inverse_squares[j]
         to_kink = profile[KINK, j] - w[j]
         change = min(max(to_kink, if_right), if_left)
         new = profile[KINK, j] if change == to_kink else w[j] + change
@@ -162,18 +156,16 @@ def _conjugate_gradients(
             unconverged |= abs(negative_gradient[i]) > 0.5 * slack[i]
             outside |= (move[i] < low[i]) | (move[i] > high[i])
         first = max(first, rho)
-        if not unconverged or (
-            outside and (rho < _REDUCTION_OUTSIDE * first or iteration > _STEPS_OUTSIDE)
-        ):
+        has_done_enough = rho < _REDUCTION_OUTSIDE * first or iteration > _STEPS_OUTSIDE
+        if not unconverged or (outside and has_done_enough):
             break
         for row in range(len(image)):
             image[row] = 0.0
         shift = 0.0
         for i in range(size):
             j = face[i]
-            entry = search[i] = (
-                negative_gradient[i] * inverse_squares[j] + rho / previous * search[i]
-            )
+            entry = negative_gradient[i] * inverse_squares[j] + rho / previous * search[i]
+            search[i] = entry
             shift += entry * shifts[j]
             for p in range(indptr[j], indptr[j + 1]):
                 image[indices[p]] += entry * data[p]

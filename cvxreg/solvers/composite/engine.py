@@ -1,8 +1,8 @@
 """An inner solver on a growing working set of columns, checked against all of them.
 
 A smooth loss is a sequence of weighted squares. The squared loss is the case in which the weights
-never change. Its residual is updated by each step and never recomputed from w, so every round is a
-step of iterative refinement, and the residual is a dual point that is accurate however small lam is.
+never change. Its residual is updated by each step and never recomputed from w, so every round is
+a step of iterative refinement, and the residual is an accurate dual point however small lam is.
 """
 
 import math
@@ -28,7 +28,7 @@ _STAGE, _SPARSE_STAGE = 0.12, 0.04
 _STAGE_PRECISION = 0.01
 # Below this share of the first critical lam, the solution has stopped changing its support.
 _END_OF_PATH = 1e-6
-# On a path, one working set serves the levels down to this share of the last. Small data afford more.
+# On a path, one working set serves the levels down to this share of the last; small data, further.
 _BATCH, _SMALL_BATCH, _SMALL_DATA = 0.63, 0.3, 10**6
 # A column joins the working set if the trend of its gradient takes it this close to entering.
 _CLOSENESS = 0.97
@@ -37,7 +37,7 @@ _NARROW, _DEEP = 2000, 0.02
 
 
 def _next_stage(stage: float, lam: float, ratio: float) -> float:
-    """The first of the fewest equal steps from stage down to lam that are no longer than `ratio`."""
+    """The first of the fewest equal steps from stage down to lam, none longer than `ratio`."""
     if lam >= ratio * stage or not lam:
         return max(lam, ratio * stage)
     return float(stage * (lam / stage) ** (1 / math.ceil(math.log(lam / stage, ratio))))
@@ -164,7 +164,8 @@ class CompositeEngine(Engine):
         while done < len(lams):
             lam, gradient = min(self.lam, self._critical_lam), self.gradient
             share = _SMALL_BATCH if steps.design.X.size < _SMALL_DATA else _BATCH
-            count = np.count_nonzero(lams[done:] > share * lam * (not steps.working_set.is_whole))
+            reach = 0.0 if steps.working_set.is_whole else share * lam
+            count = int(np.count_nonzero(lams[done:] > reach))
             batch = slice(done, done + max(count * steps.working_set.solver.shares_work, 1))
             end = lams[batch.stop - 1 : batch.stop]
             if not steps.working_set.is_whole:
@@ -216,7 +217,7 @@ class CompositeEngine(Engine):
 
     @property
     def _precision(self) -> float:
-        """The share of its cost by which a variable may be violated, well within the gap asked for."""
+        """The share of its cost by which a variable may be violated: well within the tolerance."""
         if self.splitting.is_one_sided:
             return 0.0
         # The bounded forms magnify a violation, by lam·t over the loss.

@@ -43,7 +43,7 @@ class Penalty(ABC):
 
     @abstractmethod
     def violations(self, gradients: Array, w: Array, lams: Array) -> Array:
-        """For each level and variable, how far it is from optimal. A whole block shares one value."""
+        """For each level and variable, how far it is from optimal. A block shares one value."""
 
     def block_sizes(self, sizes: Array) -> Array:
         """Sizes of the gradient's entries, as sizes of the violations."""

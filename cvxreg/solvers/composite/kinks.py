@@ -29,8 +29,5 @@ class Kinks(Penalty):
         width = columns.shape[1]
         if not columns.is_sparse or width <= _WIDE_GRAM:
             return ActiveSet
-        return (
-            Descent
-            if width > _WIDEST_GRAM or width**2 > _FILL * columns.uncentred[0].nnz
-            else ActiveSet
-        )
+        fills_in = width**2 > _FILL * columns.uncentred[0].nnz
+        return Descent if width > _WIDEST_GRAM or fills_in else ActiveSet

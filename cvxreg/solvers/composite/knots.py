@@ -47,12 +47,8 @@ def find_knots(structure: Structure) -> list[float]:
 
 def _piece(engine: CompositeEngine) -> tuple[float, float]:
     """The greatest and the least lam between which the engine's solution stays linear."""
-    w, profile, lam, design = (
-        engine.w,
-        engine.steps.penalty.profile,
-        engine.lam,
-        engine.steps.design,
-    )
+    w, lam = engine.w, engine.lam
+    profile, design = engine.steps.penalty.profile, engine.steps.design
     side = np.sign(w - profile[KINK])
     inside = (profile[LOWER] < w) & (w < profile[UPPER])
     free = inside & ((side != 0) | (profile[RIGHT_RATE] + profile[RIGHT] == 0))

@@ -62,19 +62,15 @@ class ForwardBackwardNewton(InnerSolver):
         units, function, identity = penalty.units, penalty.function, np.eye(len(w))
         gram = self.gram[: len(w), : len(w)] * np.outer(units, units)
         length = 1 / (np.abs(gram).sum(axis=0).max() or 1.0)
-        start, slopes, weight = (
-            (w - penalty.profile[KINK]) / units,
-            gradient * units,
-            0.5 * lam * length,
-        )
+        start = (w - penalty.profile[KINK]) / units
+        slopes, weight = gradient * units, 0.5 * lam * length
 
         def forward(z: Array) -> Array:
             return np.asarray(z + length * (slopes - gram @ (z - start)))
 
         def cost(z: Array) -> float:
-            return float(
-                (z - start) @ (0.5 * gram @ (z - start) - slopes) + 0.5 * lam * function.value(z)
-            )
+            squares = (z - start) @ (0.5 * gram @ (z - start) - slopes)
+            return float(squares + 0.5 * lam * function.value(z))
 
         z = start
         for _ in range(_STEPS):
@@ -90,9 +86,8 @@ class ForwardBackwardNewton(InnerSolver):
             jacobian = is_free[:, None] * (identity - root.T @ root)
             matrix = identity - jacobian + jacobian @ (length * gram + _DAMPING * identity)
             direction, limit = np.linalg.solve(matrix, safe - z), cost(safe)
-            trials = (
-                penalty.prox(forward(z + 0.5**i * direction), weight) for i in range(_BACKTRACKS)
-            )
+            points = (z + 0.5**i * direction for i in range(_BACKTRACKS))
+            trials = (penalty.prox(forward(point), weight) for point in points)
             limit += 8 * EPS * (abs(limit) + abs(lam * function.value(safe)))
             z = next((trial for trial in trials if cost(trial) <= limit), safe)
         raise StalledError

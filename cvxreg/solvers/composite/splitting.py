@@ -54,7 +54,7 @@ class Splitting:
 
     @property
     def is_complete(self) -> bool:
-        """Whether every term has found a place, and the inner solver's dense factor is affordable."""
+        """Whether every term has a place, and the inner solver's dense factor is affordable."""
         problem, structure, penalty = self.problem, self.structure, self.problem.penalty
         blocks = structure.named("groups", "other", "smooth", "cone")
         direct = {name: problem.terms[name] for name in self.direct if name != BOUNDS}
@@ -72,12 +72,12 @@ class Splitting:
 
     @property
     def is_simple(self) -> bool:
-        """Whether lam changes only the slopes of a penalty on w, so that levels can share their work."""
+        """Whether lam changes only the slopes of a penalty on w, so that levels can share work."""
         return self.has_fixed_gram and not (self.slacks or self.linear)
 
     @cached_property
     def is_one_sided(self) -> bool:
-        """Whether some dual has no room on one side of 0, so that shrinking cannot mend its error."""
+        """Whether some dual has no room on one side of 0, so that shrinking cannot mend it."""
         lower, upper = self.problem.penalty.function.dual_box
         return bool(self.linear or np.count_nonzero((lower < 0) != (upper > 0)))
 
@@ -109,7 +109,7 @@ class Splitting:
             elif term.offset is not None:
                 profile[inner.KINK, place] = term.offset / unit
             if kinds[name] == "kink":
-                profile[self._slopes(name), place] = np.multiply(unit, term.function.dual_box)
+                profile[self._slopes(name), place] = np.array(term.function.dual_box) * unit
         for name in self.linear:
             term = problem.terms[name]
             profile[self._slopes(name), own] += term.adjoint(term.function.dual_box[0])

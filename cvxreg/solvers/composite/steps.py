@@ -1,4 +1,4 @@
-"""The composite engine's state, and its steps on the working set: for squares, and for a smooth loss."""
+"""The composite engine's state, and its steps on the working set: exact ones, or Newton's."""
 
 import math
 from dataclasses import replace
@@ -125,7 +125,7 @@ class Steps:
         return ws, self.intercept() - (ws - ws[-1]) @ self.loss.data.column_means[index], residuals
 
     def update_multipliers(self, slack: Array) -> Array | None:
-        """Move each by its equation's violation. Returns the change in the gradient; None if done."""
+        """Move each by its equation's violation. Returns the gradient's change; None if done."""
         if self.equations is None:
             return None
         violations, norms, w = -(self.equations @ self.w), self.least_squares.norms, np.abs(self.w)
@@ -159,7 +159,7 @@ class Steps:
 
 
 class NewtonSteps(Steps):
-    """The loss's rows of the residual are those of its model, whose Gram matrix is kept while it pays."""
+    """The residual is that of the loss's model, whose Gram matrix is kept while it pays."""
 
     def _load(self, multipliers: Array) -> None:
         super()._load(multipliers)

@@ -10,7 +10,7 @@ from cvxreg.support.arrays import Array
 _FIRST_COLUMNS = 64
 # Beyond this share of tall data's columns, the whole Gram matrix is cheaper than a copy of them.
 _CROWDED = 0.6
-# With this many times more columns than rows, a pass over them costs more than a larger Gram matrix.
+# With this many times more columns than rows, a pass over them costs more than a larger Gram.
 _WIDE = 4
 # A Gram matrix of this side takes 300 MB.
 _LARGEST_GRAM = 6000
@@ -41,15 +41,15 @@ class WorkingSet:
     @property
     def is_cheap(self) -> bool:
         """Whether the Gram matrix of all columns costs next to nothing."""
-        return self._design.shape[1] <= _FIRST_COLUMNS or (
-            self._design.has_gram and self._curvature is None
-        )
+        is_at_hand = self._design.has_gram and self._curvature is None
+        return is_at_hand or self._design.shape[1] <= _FIRST_COLUMNS
 
     def grow(self, scores: Array, support: int, generous: bool = False) -> None:
-        """Add the variables of the highest positive scores. `support` is how many are not at rest."""
+        """Add the variables of the highest positive scores. `support` counts those not at rest."""
         (rows, width), known = self._design.shape, len(self.index)
         if self.is_cheap:
-            return self.admit(None)
+            self.admit(None)
+            return
         scores[self.index] = 0
         room = max(_FIRST_COLUMNS * (2 if width > _WIDE * rows else 1), support)
         new = most_violated(scores, room * (4 if generous or self._design.is_sparse else 1))
@@ -69,7 +69,7 @@ class WorkingSet:
         self._load()
 
     def reweigh(self, curvatures: Array, intercept: Array | None) -> None:
-        """From now on the solver sees the data's rows with these weights: see `Design.reweighted`."""
+        """From now on the solver sees the data's rows with these weights: `Design.reweighted`."""
         self._curvature = curvatures, intercept
         self.solver.reweigh()
         self._load()
@@ -81,6 +81,5 @@ class WorkingSet:
             self.solver = kind()
         if self.solver.shares_work and len(self.index) > _LARGEST_GRAM and not self.is_whole:
             raise StalledError
-        self.solver.extend(
-            columns if self._curvature is None else columns.reweighted(*self._curvature)
-        )
+        curvature = self._curvature
+        self.solver.extend(columns if curvature is None else columns.reweighted(*curvature))

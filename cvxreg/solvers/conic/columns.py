@@ -27,13 +27,12 @@ class Columns:
             return
         self._member[: loss.width] = penalty.function.weights == 0
         if BOUNDS in problem.extras:
-            self._member[: loss.width] |= (
-                problem.extras[BOUNDS].function.project(np.zeros(loss.width)) != 0
-            )
+            nearest = problem.extras[BOUNDS].function.project(np.zeros(loss.width))
+            self._member[: loss.width] |= nearest != 0
         if level == ("t", 0):
             self._member[0] = True  # a solver needs a variable
             return
-        # The problem without its additions, or else w = 0, shows which columns are likely to matter.
+        # The problem without its additions, or else w = 0, shows which columns may matter.
         bare, w, pilot = Structure(Problem(loss, penalty, level=level)), np.zeros(loss.width), None
         if problem.extras and CompositeEngine.suits(bare):
             pilot = next(CompositeEngine(bare, Settings(_PILOT_TOL)).candidates(level), None)
@@ -56,9 +55,8 @@ class Columns:
 
     def double(self, problem: Problem) -> bool:
         """Take more columns, since the present ones may be too few to be feasible."""
-        return not self._is_final and self._add(
-            problem, self._promise + 1e-300, 3 * len(self.index)
-        )
+        count = 3 * len(self.index)
+        return not self._is_final and self._add(problem, self._promise + 1e-300, count)
 
     def admit(self, problem: Problem, candidate: Candidate, margin: float) -> bool:
         """Take the columns left out that the candidate's duals call for, if there are any."""
@@ -69,12 +67,11 @@ class Columns:
         granted = weight * penalty.function.clip(wanted / weight) if weight else 0 * wanted
         excess = np.abs(wanted - granted) / problem.column_scales
         excess[excess <= 4 * EPS * problem.loss.function.dual_norm(candidate.duals[LOSS])] = 0
-        return self._add(
-            problem, excess, max(_FIRST_SIZE, self._member[: penalty.width].sum() // 2)
-        )
+        count = max(_FIRST_SIZE, self._member[: penalty.width].sum() // 2)
+        return self._add(problem, excess, count)
 
     def completed(self, problem: Problem, candidate: Candidate) -> Candidate:
-        """The candidate with duals for the columns left out: from the bounds, or else the penalty."""
+        """The candidate with duals for the columns left out: of the bounds, or else the penalty."""
         if self._member.all():
             return candidate
         duals, own = dict(candidate.duals), slice(problem.penalty.width)

@@ -1,4 +1,4 @@
-"""The general route: a rough solver on scaled data and a working set of columns, then the polish."""
+"""The general route: a rough solver on scaled data and a working set, then the polish."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,7 +19,7 @@ from cvxreg.solvers.ranking import Ranking
 
 # From this many entries on, dense data make each step of Clarabel dear.
 _LARGE = 20_000
-# By this share a column may be violated before it is admitted: for a quick, a rough and a polished dual.
+# The share by which a column left out may be violated: for a quick, a rough and a polished dual.
 _QUICK_MARGIN, _ROUGH_MARGIN, _MARGIN = 1e-3, 1e-6, 1e-12
 # A solver resolves about four digits of a point's size, so a very small one takes several looks.
 _DEEPEST_ZOOM = 1e-4
@@ -84,9 +84,8 @@ class ConicEngine(Engine):
             size = max(scaled.size_of(rough), _DEEPEST_ZOOM)
             if zooms:
                 near, zoom, looks = rough, zoom * size, looks + 1
-            for fit in polished(
-                Scaled(problem, columns.index, rough, self.is_uniform, zoom), rough, self.is_quick
-            ):
+            closer = Scaled(problem, columns.index, rough, self.is_uniform, zoom)
+            for fit in polished(closer, rough, self.is_quick):
                 if fit is not rough and columns.admit(problem, fit, _MARGIN):
                     break
                 yield columns.completed(problem, fit)
@@ -102,9 +101,8 @@ class ConicEngine(Engine):
             scaled = Scaled(problem, columns.index, near, self.is_uniform, zoom)
             # Most problems are solved once, so the level is a Parameter only from the second time.
             is_reused = self.settings.many_levels or program is not None
-            program = self._program = Program(
-                scaled, self.name, self.is_quick, is_reused and near is None
-            )
+            is_reused &= near is None
+            program = self._program = Program(scaled, self.name, self.is_quick, is_reused)
         return program.scaled, program.run(problem.level)
 
 

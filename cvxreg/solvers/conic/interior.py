@@ -60,9 +60,8 @@ def run(scaled: Scaled) -> Candidate | None:
     z, u, multipliers, slacks = state
     if not max(float(multipliers @ slacks), infeasibility) <= _USABLE_GAP:
         return None
-    return scaled.restore(
-        z, dict(zip(scaled.terms, np.split(u, rows.ends[:-1]), strict=True)), slacks[-1], NAME
-    )
+    duals = dict(zip(scaled.terms, np.split(u, rows.ends[:-1]), strict=True))
+    return scaled.restore(z, duals, slacks[-1], NAME)
 
 
 class _Rows:
@@ -91,9 +90,7 @@ class _Rows:
         is_scaled = is_bounded[self.row_of]
         self.limits, self.scaled_limits = limits[sides] * ~is_scaled, limits[sides] * is_scaled
         masks = np.split(self.movable, self.ends[:-1])
-        self.blocks = [
-            term.matrix.explicit[mask] for term, mask in zip(self.terms, masks, strict=True)
-        ]
+        self.blocks = [t.matrix.explicit[mask] for t, mask in zip(self.terms, masks, strict=True)]
 
     def image(self, z: Array) -> Array:
         return np.concatenate([term.image(z) for term in self.terms])
@@ -123,9 +120,8 @@ class _Step:
         z, u, multipliers, slacks = state
         self.s, self.negative_gradient = rows.image(z), -rows.adjoint(u)
         self.ratios = rows.gather(multipliers[:-1] / slacks[:-1])
-        kkt_diagonal = np.where(
-            rows.is_bound, reciprocal(self.ratios), self.ratios + rows.inverse_curvature
-        )
+        on_costs = self.ratios + rows.inverse_curvature
+        kkt_diagonal = np.where(rows.is_bound, reciprocal(self.ratios), on_costs)
         diagonal = sparse.diags_array(kkt_diagonal[rows.movable] + _DAMPING, format="csr")
         self._solve: Solver = factor_saddle(rows.blocks, diagonal, _DAMPING)
 
@@ -149,9 +145,8 @@ class _Step:
         du = np.zeros(len(u))
         dz, du[rows.movable] = self._solve(self.negative_gradient, bottom[rows.movable])
         ds = rows.image(self.state[0] + dz) - s
-        d_slacks = np.append(
-            residuals - rows.signs * np.where(rows.is_kink, du, ds)[rows.row_of], change
-        )
+        moves = rows.signs * np.where(rows.is_kink, du, ds)[rows.row_of]
+        d_slacks = np.append(residuals - moves, change)
         return dz, du, (targets - multipliers * d_slacks) / slacks - multipliers, d_slacks
 
 

@@ -132,10 +132,8 @@ def _direction(
 ) -> tuple[Array, list[Array]]:
     """The Newton step in z and in the duals. Without `residuals` (prox − u), u is held fixed."""
     roots = prox.jacobian_roots()
-    blocks = [
-        root @ term.matrix.explicit
-        for root, term in zip(roots, prox.scaled.terms.values(), strict=True)
-    ]
+    terms = prox.scaled.terms.values()
+    blocks = [root @ term.matrix.explicit for root, term in zip(roots, terms, strict=True)]
     root = sparse.block_diag(roots, format="csr")
     dual_block = sparse.eye_array(root.shape[0], format="csr")
     bottom = np.zeros(root.shape[0])
@@ -145,13 +143,11 @@ def _direction(
         bottom = -(root @ np.concatenate(residuals))
     solve = factor_saddle(blocks, dual_block / prox.sigma, damping)
     step, y = solve(-gradient, bottom / prox.sigma)
-    return step, np.split(
-        root.T @ y, np.cumsum([len(point) for point in prox.points.values()])[:-1]
-    )
+    return step, np.split(root.T @ y, np.cumsum([term.rows for term in terms])[:-1])
 
 
 def _row_products(root: Sparse) -> Sparse:
-    """root @ root.T. A large cone makes it a full block, which BLAS multiplies many times faster."""
+    """root @ root.T. A large cone makes it a full block, which BLAS multiplies far faster."""
     if root.nnz > _FULL_SHARE * root.shape[0] * root.shape[1]:
         return sparse.csr_array((full := root.toarray()) @ full.T)
     return root @ root.T

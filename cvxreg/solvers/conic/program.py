@@ -67,9 +67,7 @@ class Program:
         if self._ratio is not None:
             self._ratio.value = level.bound / self.scaled.stated.level.bound
         try:
-            data, chain, inverse = problem.get_problem_data(
-                self._solver, solver_opts=dict(settings)
-            )
+            data, chain, inverse = problem.get_problem_data(self._solver, solver_opts={**settings})
         except cp.SolverError as error:
             raise UnsupportedError from error
         if self._solver in _TIME_LIMITS and (seconds := work.seconds_left()) < math.inf:
@@ -82,9 +80,7 @@ class Program:
             return None
         work.current().iterations += problem.solver_stats.num_iters or 0
         z, duals = self._z.value, {name: link.dual_value for name, link in self._links.items()}
-        if not all(
-            vector is not None and np.isfinite(vector).all() for vector in (z, *duals.values())
-        ):
+        if not all(v is not None and np.isfinite(v).all() for v in (z, *duals.values())):
             return None
         multiplier = 0.0 if self._bound is None else max(float(np.sum(self._bound.dual_value)), 0.0)
         duals = {name: np.atleast_1d(u).astype(float) for name, u in duals.items()}

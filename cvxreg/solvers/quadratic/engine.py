@@ -80,9 +80,8 @@ class QuadraticEngine(Engine):
         duals = self.least_squares.duals(residual)
         gradient = form.penalty_dual(self.system.design.tdot(residual))
         duals[PENALTY] = squares_dual(self.problem.penalty, -gradient)
-        return Candidate(
-            w, float(self.problem.loss.data.intercept(w)), math.inf, duals, Spectral.name
-        )
+        intercept = float(self.problem.loss.data.intercept(w))
+        return Candidate(w, intercept, math.inf, duals, Spectral.name)
 
     def ladder(self, lam: float) -> list[type[Factorisation]]:
         """The factorisations that suit the structure, the fastest first."""
@@ -105,11 +104,9 @@ class QuadraticEngine(Engine):
         widest = min(banded.WIDEST_BAND, max(self.problem.width // _BAND_DIVISOR, _ALWAYS_NARROW))
         is_narrow = all(term.matrix.bandwidth <= widest for term in self.problem.terms.values())
         # Columns that are mostly their mean have been filled in by centring.
-        return (
-            is_narrow and banded.bandwidth(self.system.design.X) <= widest
-            if self.problem.loss.intercept
-            else is_narrow
-        )
+        if is_narrow and self.problem.loss.intercept:
+            return banded.bandwidth(self.system.design.X) <= widest
+        return is_narrow
 
     @cached_property
     def _has_standard_form(self) -> bool:

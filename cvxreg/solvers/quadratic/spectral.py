@@ -80,11 +80,8 @@ class StandardForm:
     def best_unpenalised(self, target: Array, penalty_target: Array) -> tuple[Array, Array]:
         """The best fit among the w of least penalty, and its residual."""
         penalty = self.system.penalty
-        w = (
-            penalty.target.copy()
-            if penalty.matrix.is_exact
-            else self.whitening.centre(penalty_target)
-        )
+        is_ridge = penalty.matrix.is_exact
+        w = penalty.target.copy() if is_ridge else self.whitening.centre(penalty_target)
         residual = target - self.data.dot(w)
         for _ in range(REFINEMENTS):
             step = (self.free_fits @ residual) @ self.free
@@ -159,9 +156,7 @@ class Spectral(Factorisation):
         is_real = (squares > noises**2) & (np.abs(np.vecdot(fits, fits) - 1) < _NORM_TOL)
         if not is_real.all():
             squares, directions, fits = squares[is_real], directions[is_real], fits[is_real]
-        return Modes(
-            squares, fits, form.free, free_fits, lambda coordinates: coordinates @ directions
-        )
+        return Modes(squares, fits, form.free, free_fits, lambda weights: weights @ directions)
 
     def _along_left(self, coordinates: Array) -> Array:
         """Wide data have too many columns to keep a direction for each mode."""

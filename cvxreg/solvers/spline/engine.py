@@ -49,10 +49,8 @@ class SplineEngine(Engine):
     def lam_for(self, width: float) -> float:
         """About the lam at which the fit averages the data over this width."""
         nodes, line = self.line.nodes, self.line
-        seen = (
-            max(width / (nodes[-1] - nodes[0]), 1 / len(nodes))
-            * self.problem.loss.data.total_weight
-        )
+        share = max(width / (nodes[-1] - nodes[0]), 1 / len(nodes))
+        seen = share * self.problem.loss.data.total_weight
         return float(seen * (line.steps(np.array([width]))[1][0, 0] ** 2).sum() / line.cost)
 
     def first_guess(self) -> float:

@@ -42,15 +42,11 @@ class InteriorEngine(Engine):
     def suits(structure: Structure) -> bool:
         """Whether all that is added to a spline is linear constraints on a few nodes each."""
         added = structure.problem.added
-        return (
-            structure.is_spline
-            and bool(added)
-            and not structure.problem.conic
-            and all(
-                structure.kinds[name] == "interval" and term.matrix.bandwidth <= banded.WIDEST_BAND
-                for name, term in added.items()
-            )
+        is_local = all(
+            structure.kinds[name] == "interval" and term.matrix.bandwidth <= banded.WIDEST_BAND
+            for name, term in added.items()
         )
+        return structure.is_spline and bool(added) and not structure.problem.conic and is_local
 
     def __init__(self, structure: Structure, settings: Settings) -> None:
         super().__init__(structure, settings)
@@ -72,12 +68,8 @@ class InteriorEngine(Engine):
         self.penalised = np.flatnonzero(problem.penalty.function.weights)
         self.at_nodes = self.free.line.values.indices
         identity = sparse.eye_array(problem.width, format="csr")
-        blocks = (
-            self.state_equations.matrix.explicit,
-            identity[self.at_nodes],
-            identity[self.penalised],
-            self.rows,
-        )
+        equations = self.state_equations.matrix.explicit
+        blocks = equations, identity[self.at_nodes], identity[self.penalised], self.rows
         # In reverse order, each state equation pivots on the state that it defines.
         self.stack = banded.BandedRows([block[:, ::-1] for block in blocks])
 
@@ -110,13 +102,8 @@ class InteriorEngine(Engine):
         linear = (multipliers @ self.rows)[self.at_nodes] if multipliers.any() else None
         minimiser = self.free.solve(lam, linear)
         ends = np.cumsum([term.rows for term in self.problem.added.values()])
-        duals = minimiser.duals | dict(
-            zip(
-                self.problem.added,
-                np.split(-2 * multipliers @ self.selector, ends[:-1]),
-                strict=True,
-            )
-        )
+        by_term = np.split(-2 * multipliers @ self.selector, ends[:-1])
+        duals = minimiser.duals | dict(zip(self.problem.added, by_term, strict=True))
         distance = self._cost(w - minimiser.w, lam, 0.0)
         return replace(minimiser, w=w, duals=duals, method=self.name), distance
 
@@ -126,21 +113,15 @@ class InteriorEngine(Engine):
 
     def _path(self, w: Array, lam: float) -> Iterator[tuple[Array, Array, float]]:
         """The last few points of the central path, with their multipliers and complementarity."""
-        system, margins, inequality = (
-            self.free.system,
-            self.rows @ w - self.limits,
-            self.is_inequality,
-        )
-        size = (
-            max(np.ptp(system.targets), np.abs(margins[(margins < 0) | ~inequality]).max(initial=0))
-            or 1.0
-        )
+        system, inequality = self.free.system, self.is_inequality
+        margins = self.rows @ w - self.limits
+        misses = np.abs(margins[(margins < 0) | ~inequality])
+        size = max(np.ptp(system.targets), misses.max(initial=0)) or 1.0
         # Multipliers that start too small stall the method; too large, they cost a few steps.
         slacks = (np.maximum(margins, 0) + size) * inequality
         multipliers = system.weights.sum() * size**2 * reciprocal(slacks)
-        equality_weights = (
-            _EQUALITY_WEIGHT * (system.weights.sum() + lam * self.free.line.cost) * ~inequality
-        )
+        total_weight = system.weights.sum() + lam * self.free.line.cost
+        equality_weights = _EQUALITY_WEIGHT * total_weight * ~inequality
         # Updated, not recomputed: correcting the rounding in w would put kinks between close nodes.
         residuals = slacks - margins
         for _ in range(_MAX_ITERATIONS):
@@ -157,18 +138,15 @@ class InteriorEngine(Engine):
                 shifts = centring * inverses + multipliers * ~inequality
                 move = self._newton_step(w, lam, kkt_weights, residuals + shifts / kkt_weights)
                 d_slacks = self.rows @ move - residuals
-                d_multipliers = (
-                    centring * inverses - multipliers * inequality - kkt_weights * d_slacks
-                )
+                aimed = centring * inverses - multipliers * inequality
+                d_multipliers = aimed - kkt_weights * d_slacks
                 rates = np.minimum(d_slacks * inverses, d_multipliers / multipliers)
                 max_length = -1 / rates.min(initial=-1, where=inequality)
                 if not is_corrector:
-                    affine_gap = (slacks + max_length * d_slacks) @ (
-                        (multipliers + max_length * d_multipliers) * inequality
-                    )
-                    centring = (
-                        affine_gap / gap
-                    ) ** 3 * products.mean() - max_length * d_slacks * d_multipliers
+                    reached = (multipliers + max_length * d_multipliers) * inequality
+                    affine_gap = (slacks + max_length * d_slacks) @ reached
+                    second_order = max_length * d_slacks * d_multipliers
+                    centring = (affine_gap / gap) ** 3 * products.mean() - second_order
                     centring[~inequality] = 0
             length = max_length * max(_MIN_FRACTION, min(max_length, _MAX_FRACTION))
             w, slacks = w + length * move, slacks + length * d_slacks * inequality
@@ -181,12 +159,8 @@ class InteriorEngine(Engine):
         costs = np.full(len(self.penalised), lam * self.free.line.cost)
         weights = np.concatenate([np.zeros(equations), system.weights, costs, kkt_weights])
         weights[:equations] = banded.EQUALITY_WEIGHT * weights.max()
-        targets = [
-            np.zeros(equations),
-            system.targets - w[self.at_nodes],
-            -w[self.penalised],
-            row_targets,
-        ]
+        misfit = system.targets - w[self.at_nodes]
+        targets = [np.zeros(equations), misfit, -w[self.penalised], row_targets]
         work.count(factorisations=1)
         triangle = self.stack.factor(weights, np.concatenate(targets))
         return triangle.solve(triangle.fitted)[::-1]

@@ -31,9 +31,8 @@ class UnpenalisedEngine(Engine):
         problem = self.problem
         assert problem.space is not None
         values, own = problem.space.values, problem.loss.width
-        fit = self.settings.subsolve(
-            replace(problem, extras=problem.added, space=None, sources=()).at("lam", 0.0)
-        )
+        plain = replace(problem, extras=problem.added, space=None, sources=())
+        fit = self.settings.subsolve(plain.at("lam", 0.0))
         if fit is None:
             raise StalledError
         through = Term(Squares(np.ones(values.shape[0])), values, values @ fit.w[:own])
