@@ -38,6 +38,7 @@ class LossModel:
         self.function: Smooth = loss.function  # type: ignore[assignment]
         self.image, self.slopes = image, self.function.slopes(image)
         self.is_stale, self._damping, self._gap = True, _FIRST_DAMPING, math.inf
+        self._is_aimed = False
 
     @property
     def is_far(self) -> bool:
@@ -58,10 +59,12 @@ class LossModel:
     def aim_at(self, guess: Array) -> None:
         """Take the slopes from a guess of the next image, so that the model is right there."""
         self.slopes = self.function.slopes(guess) + 2 * self.curvature * (self.image - guess)
+        self._is_aimed = True
 
     def advance(self, move: Array, is_forced: bool = False) -> float:
         """Go along the move as far as the model can be trusted, and return that share of it."""
         change, length = self.curvature * move, 1.0
+        is_aimed, self._is_aimed = self._is_aimed, False
         self._size, self._previous_gap = float(change @ move), self._gap
         self.dual = self.slopes + 2 * change
         while True:
@@ -71,6 +74,13 @@ class LossModel:
             rounding = 8 * EPS * float(np.abs(slopes) @ np.abs(move))
             if is_forced or rise <= 2 * _MOST_CURVATURE * self._size + rounding:
                 break
+            if is_aimed:  # its slopes were a guess, so no part of the move is sure to descend
+                self.slopes, self._gap, self.is_stale = (
+                    self.function.slopes(self.image),
+                    math.inf,
+                    True,
+                )
+                return 0.0
             length *= min(max(2 * self._size / rise, 0.1), 0.7) if math.isfinite(rise) else 0.1
             if length < _SHORTEST_STEP:
                 raise StalledError

@@ -49,6 +49,14 @@ class ActiveSet(InnerSolver):
         super().renumber(index)
         self.free[: self.count] = index[self.free[: self.count]]
 
+    def keep(self, is_kept: Array) -> None:
+        super().keep(is_kept)
+        self.free[: self.count] = np.cumsum(is_kept)[self.in_use] - 1
+
+    @property
+    def in_use(self) -> Array:
+        return self.free[: self.count]
+
     def reweigh(self) -> None:
         super().reweigh()
         self._is_stale = True

@@ -6,6 +6,8 @@ group's length alone. That leaves only errors in the directions, which cost thei
 """
 
 import math
+from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -16,16 +18,27 @@ from cvxreg.formulation.functions import GroupNorm
 from cvxreg.formulation.term import Term
 from cvxreg.linalg.design import Design
 from cvxreg.solvers.composite.active_set import half_slope
-from cvxreg.solvers.composite.inner import KINK, LEFT, LOWER, RIGHT, UPPER, InnerSolver, Penalty
+from cvxreg.solvers.composite.inner import (
+    KINK,
+    LEFT,
+    LEFT_RATE,
+    LOWER,
+    RIGHT,
+    UPPER,
+    InnerSolver,
+    Penalty,
+)
 from cvxreg.solvers.levels import StalledError
 from cvxreg.support import work
 from cvxreg.support.arrays import EPS, Array, reciprocal
 from cvxreg.support.caching import cached_property
 from cvxreg.support.jit import kernel
 
-_ROUNDS, _SWEEPS, _BLOCK_STEPS, _BACKTRACKS = 150, 3, 6, 8
+_ROUNDS, _SWEEPS, _BLOCK_STEPS, _BACKTRACKS = 150, 2, 6, 8
 # A step to the zero of a group goes this share further, so that rounding does not stop it short.
 _OVERSHOOT = 1e-9
+# Rounds that are mixed. More gain little, and make the mixture ill-conditioned.
+_MEMORY = 6
 # Keeps the Newton matrix nonsingular when columns are dependent.
 _DAMPING = 1e-13
 # A Newton step in all the variables costs about as much as one round for so many of them.
@@ -78,6 +91,10 @@ class Groups(Penalty):
         units = 1 / self.scales
         return _violations(gradients, units, v, self.costs, *self.layout, lams, self.is_loose)
 
+    def half_cost(self, v: Array, lam: float) -> float:
+        left, right = self.costs[LEFT : RIGHT + 1] + lam * self.costs[LEFT_RATE:]
+        return float(0.5 * (lam * self.norm.value(v) + np.where(v > 0, right, left) @ v))
+
     def block_sizes(self, sizes: Array) -> Array:
         return self.norm.norms(sizes / self.scales)
 
@@ -105,10 +122,15 @@ class BlockDescent(InnerSolver):
         arguments = self.gram, units, costs, *penalty.layout, lam, gradient, v, step
         lengths = np.sqrt(self.gram.diagonal()[:size])
         sizes, patience = penalty.block_sizes(lengths), size / _VARIABLES_PER_ROUND
+        first, history = gradient.copy(), deque[tuple[Array, Array]](maxlen=_MEMORY)
         for count in range(_ROUNDS):
             work.count(factorisations=1)
+            before = v.copy()
             _sweep(*arguments)
             self._newton(penalty, lam, gradient, v, step, by_lengths=count < patience)
+            history.append((v - before, np.array([v, step, gradient])))
+            if len(history) > 1 and count < patience:
+                v[:], step[:], gradient[:] = _accelerated(penalty, lam, first, history)
             violations = penalty.violations_at(gradient[None], v, lams)[0]
             # The updates have left rounding in the gradient, in proportion to the way travelled.
             if (violations <= 0.5 * slack + (4 * EPS * np.abs(step) @ lengths) * sizes).all():
@@ -151,10 +173,8 @@ class BlockDescent(InnerSolver):
         solved = linalg.cho_solve(factor, projected, check_finite=False)
         direction[face] = basis * np.repeat(solved, runs)
 
-        def cost(v: Array) -> float:
-            return float(0.5 * lam * norm.value(v) + np.where(v > 0, right, left) @ v)
-
-        limit = cost(v) + 8 * EPS * float((weights + np.maximum(right, -left)) @ np.abs(v))
+        rounding = 8 * EPS * float((weights + np.maximum(right, -left)) @ np.abs(v))
+        limit = penalty.half_cost(v, lam) + rounding
         inward = norm.sums(-direction * v) * reciprocal(lengths**2) * (weights > 0)
         for length in _step_lengths(np.unique(inward[inward > 1])):
             is_onward = (norm.sums((v + length * direction) * v) > 0) | (weights == 0)
@@ -162,11 +182,34 @@ class BlockDescent(InnerSolver):
             new = np.clip(v + wanted, low, high)
             move = np.where(new == v + wanted, wanted, new - v) * units
             change = _combination(self.gram, move)
-            if move @ (0.5 * change - gradient) + cost(new) <= limit:
+            if move @ (0.5 * change - gradient) + penalty.half_cost(new, lam) <= limit:
                 v[:] = new
                 step += move
                 gradient -= change
                 return
+
+
+def _accelerated(
+    penalty: Groups, lam: float, first_gradient: Array, history: Iterable[tuple[Array, Array]]
+) -> Array:
+    """Anderson's (1965) mixture of the last rounds, if it is better than the last.
+
+    Each round gives its move, and its v, step and gradient, which mix alike since they are affine.
+    """
+    moves, states = map(np.array, zip(*history, strict=True))
+    # A variable that has come to rest must stay exactly there.
+    is_alike = ((states[:, 0] == 0) == (states[-1, 0] == 0)).all(axis=1)
+    moves, states = moves[is_alike], states[is_alike]
+    shares = np.linalg.lstsq((moves[-1] - moves[:-1]).T, moves[-1])[0]
+    mixed = states[-1] + np.tensordot(shares, states[:-1] - states[-1], 1)
+
+    def cost(state: Array) -> float:
+        return penalty.half_cost(state[0], lam) - 0.5 * float(
+            state[1] @ (first_gradient + state[2])
+        )
+
+    is_within = ((penalty.costs[LOWER] <= mixed[0]) & (mixed[0] <= penalty.costs[UPPER])).all()
+    return np.asarray(mixed if is_within and cost(mixed) < cost(states[-1]) else states[-1])
 
 
 def _step_lengths(speeds: Array) -> Array:

@@ -30,6 +30,8 @@ _STAGE_PRECISION = 0.01
 _END_OF_PATH = 1e-6
 # On a path, one working set serves the levels down to this share of the last; small data, further.
 _BATCH, _SMALL_BATCH, _SMALL_DATA = 0.63, 0.3, 10**6
+# Where idle columns are dear, batches are shorter.
+_LEAN_BATCH = 0.8
 # A column joins the working set if the trend of its gradient takes it this close to entering.
 _CLOSENESS = 0.97
 # A path on tall data of up to this width that goes this deep comes to use most columns.
@@ -161,16 +163,28 @@ class CompositeEngine(Engine):
             ws[:] = steps.penalty.rest
         residuals = np.zeros((len(lams), rows * keeps_duals))
         done, trend = 0, np.zeros(width)
+        # An active set on a fixed Gram matrix is alone in paying next to nothing for idle columns.
+        is_lean = self.structure.loss != "squares" or not self.structure.has_lasso_penalty
+        share = (
+            _LEAN_BATCH
+            if is_lean
+            else _SMALL_BATCH
+            if steps.design.X.size < _SMALL_DATA
+            else _BATCH
+        )
         while done < len(lams):
             lam, gradient = min(self.lam, self._critical_lam), self.gradient
-            share = _SMALL_BATCH if steps.design.X.size < _SMALL_DATA else _BATCH
             reach = 0.0 if steps.working_set.is_whole else share * lam
             count = int(np.count_nonzero(lams[done:] > reach))
             batch = slice(done, done + max(count * steps.working_set.solver.shares_work, 1))
             end = lams[batch.stop - 1 : batch.stop]
             if not steps.working_set.is_whole:
                 ahead = gradient + (end - lam) * trend
-                self._grow(steps.penalty.violations(ahead[None], self.w, _CLOSENESS * end)[0], True)
+                closeness = steps.penalty.violations(ahead[None], self.w, _CLOSENESS * end)[0]
+                if is_lean and width > rows:
+                    is_used = steps.penalty.block_sizes(np.abs(self.w - steps.penalty.rest)) > 0
+                    steps.working_set.prune(is_used | (closeness > 0))
+                self._grow(closeness, generous=True)
             if batch.stop - done > 1 and steps.working_set.solver.shares_work:
                 self._settle_batch(lams[batch], ws[batch], intercepts[batch], residuals[batch])
             else:

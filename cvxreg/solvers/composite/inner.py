@@ -80,6 +80,16 @@ class InnerSolver(ABC):
         """Each variable j moves to position index[j]; `extend` then supplies all the columns."""
         self.size = 0
 
+    def keep(self, is_kept: Array) -> None:
+        """The other variables leave."""
+        kept = np.flatnonzero(is_kept[: self.size])
+        self.gram, self.size = self.gram[kept].take(kept, axis=1), len(kept)
+
+    @property
+    def in_use(self) -> Array:
+        """Variables that must not leave, even if they are at rest."""
+        return np.empty(0, dtype=np.int64)
+
     def reweigh(self) -> None:
         """The rows change their weights; `extend` then supplies all the columns."""
         self.size = 0

@@ -12,6 +12,8 @@ _FIRST_COLUMNS = 64
 _CROWDED = 0.6
 # With this many times more columns than rows, a pass over them costs more than a larger Gram.
 _WIDE = 4
+# Taking the columns out again pays once this share of them is idle.
+_IDLE = 0.15
 # A Gram matrix of this side takes 300 MB.
 _LARGEST_GRAM = 6000
 _NO_COLUMNS = Design(np.empty((0, 0)))
@@ -67,6 +69,15 @@ class WorkingSet:
             self.index = np.concatenate([self.index, new])
         self.penalty = self.whole_penalty if new is None else self.whole_penalty.on(self.index)
         self._load()
+
+    def prune(self, is_wanted: Array) -> None:
+        """Let the other variables go, if they are many."""
+        is_kept = is_wanted[self.index]
+        is_kept[self.solver.in_use] = True
+        if is_kept.any() and np.count_nonzero(~is_kept) > max(_FIRST_COLUMNS, _IDLE * len(is_kept)):
+            kept, self.index, self.columns = self.index[is_kept], self.index[:0], None
+            self.solver.keep(is_kept)
+            self.admit(kept)
 
     def reweigh(self, curvatures: Array, intercept: Array | None) -> None:
         """From now on the solver sees the data's rows with these weights: `Design.reweighted`."""
