@@ -59,11 +59,12 @@ class ConicDualPoint(DualPoint):
         imbalance, expected, reference = self._imbalance(), self._expected_sizes, self.reference
         rounding = np.minimum(np.abs(imbalance), _STATIONARITY * sizes)
         excess = np.abs(self._absorb_in_part(imbalance - np.copysign(rounding, imbalance)))
-        # Where no multiplier presses, a solver's noise is all there is to a variable's products.
+        # A variable whose multipliers are all noise cannot be balanced relative to them. On the
+        # user's variables, such an imbalance passes only if it is rounding in the objective.
         others = max((source.other_entries for source in reference.sources), default=0)
-        theirs = self.problem.loss.width + others
+        user_variables = self.problem.loss.width + others
         is_noise = excess * expected <= _STATIONARITY * reference.scale
-        if not is_noise[:theirs].all():
+        if not is_noise[:user_variables].all():
             return False
         self._charge += float(excess @ expected)
         is_unbalanced = excess > _BALANCED * sizes

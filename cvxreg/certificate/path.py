@@ -55,6 +55,7 @@ def _certify(problem: Problem, stack: Candidate, tol: float, by_gram: bool) -> l
         term, weight = problem.terms[name], np.reshape(weights[name], (-1, 1))
         if name == LOSS and name not in stack.duals:
             parts[LOSS], adjoint, doubts, charge = _residuals(term, stack, by_gram)
+            # The dual is twice the residual about its mean, which balances the intercept.
             duals[LOSS] = parts[LOSS].image * (2.0, 0.0)
             error = 2 * doubts[:, None] * term.data.column_norms if by_gram else None
         else:
@@ -78,7 +79,7 @@ def _certify(problem: Problem, stack: Candidate, tol: float, by_gram: bool) -> l
 
 
 def _columns_that_matter(on_w: dict[str, Term], w: Array, slopes: Array) -> Array:
-    """The others are 0, where every term on w is least, with a slope that the penalty can hold."""
+    """A column that stays 0, with a slope that is a subgradient there, adds nothing to the gap."""
     penalty, zero = on_w.get(PENALTY), np.zeros(w.shape[1])
     is_least_at_zero = all(
         t.offset is None and t.function.value(zero) == t.function.lower_bound == 0
@@ -92,7 +93,7 @@ def _columns_that_matter(on_w: dict[str, Term], w: Array, slopes: Array) -> Arra
     matters = (function.subgradient(zero, extremes) != extremes).any(axis=0) | w.any(axis=0)
     for term in on_w.values():
         matters |= term.function.project(zero) != 0
-    matters[0] = True
+    matters[0] = True  # a term needs at least one row
     return np.flatnonzero(function.row_units(1.0 * matters))
 
 
@@ -105,7 +106,8 @@ def _residuals(loss: Term, stack: Candidate, by_gram: bool) -> tuple[Part, Array
     data, w, b, lams = loss.data, stack.w, stack.intercept, stack.lam[:, None]
     used = np.flatnonzero(w.any(axis=0))
     sizes = np.abs(w[:, used]) @ data.column_norms[used] + loss.function.value(loss.target) ** 0.5
-    # By the Gram matrix, levels are changes from the last, so that a small loss is no difference.
+    # With the Gram matrix, only the last level's residual is formed, and the others are reached
+    # from it. Expanding about w = 0 would give a small loss as the difference of large numbers.
     rows = slice(-1, None) if by_gram else slice(None)
     residuals = loss.image(w[rows], b[rows])
     means = residuals @ data.weights * (loss.intercept / data.total_weight)

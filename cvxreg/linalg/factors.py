@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import linalg, sparse
 
-from cvxreg.support.arrays import EPS, Array, Matrix, Sparse, dense, reciprocal
+from cvxreg.support.arrays import EPS, Array, Matrix, dense, reciprocal
 
 # Below this reciprocal condition number, the factor of a Gram matrix has lost half its digits.
 GRAM_RCOND = 1e-8
@@ -22,19 +22,23 @@ def cholesky(matrix: Array, least_rcond: float = GRAM_RCOND) -> Array:
     return np.asarray(factor * scales)
 
 
-def square_root(matrix: Matrix) -> Sparse:
-    """A matrix R with RᵀR equal to a positive semidefinite matrix."""
-    matrix = sparse.csr_array(matrix)
-    used = np.flatnonzero(matrix.diagonal() > 0)
-    scale = np.sqrt(matrix.diagonal()[used])
-    root = sparse.csr_array(
-        (scale, (np.arange(len(used)), used)), (max(len(used), 1), matrix.shape[0])
-    )
-    if matrix.count_nonzero() == len(used) or not used.size:
+def square_root(matrix: Matrix) -> Matrix:
+    """A matrix R with RᵀR equal to a positive semidefinite matrix; dense if that is, and full."""
+    rows = sparse.csr_array(matrix)
+    used = np.flatnonzero(rows.diagonal() > 0)
+    scale = np.sqrt(rows.diagonal()[used])
+    shape = max(len(used), 1), rows.shape[0]
+    root = sparse.csr_array((scale, (np.arange(len(used)), used)), shape)
+    if rows.count_nonzero() == len(used) or not used.size:
         return root
-    values, vectors = np.linalg.eigh(dense(matrix[used][:, used]) / np.outer(scale, scale))
-    kept = values > len(used) * EPS
-    return sparse.csr_array((vectors[:, kept] * np.sqrt(values[kept])).T) @ root
+    correlations = dense(rows[used][:, used]) / np.outer(scale, scale)
+    try:
+        factor = cholesky(correlations)
+    except np.linalg.LinAlgError:
+        values, vectors = np.linalg.eigh(correlations)
+        kept = values > len(used) * EPS
+        factor = (vectors[:, kept] * np.sqrt(values[kept])).T
+    return (factor if isinstance(matrix, np.ndarray) else sparse.csr_array(factor)) @ root
 
 
 def triangular_factor(blocks: Iterable[Array]) -> Array:

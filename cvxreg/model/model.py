@@ -417,7 +417,7 @@ class Model:
         return driver if is_same else Driver(problem, tol, solver, start=w)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_driver": None}
+        return vars(self) | dict.fromkeys(["_stated", "_translated", "_driver"])
 
     def _derive(self, level: Level | None, additions: Additions) -> Model:
         return Model(self._base, level, self.w, additions, self._intercept)

@@ -38,7 +38,7 @@ def noise(X: MatrixLike, covariance: MatrixLike | ByColumn) -> Sparse:
     rows = rows if naming.are_names(rows, names) else naming.column_names(covariance)
     if rows is not None and naming.are_names(rows, names) and len(rows) == len(matrix):
         matrix = matrix[naming.positions(tuple(rows), names or (), "X")]
-    root = square_root(matrix) if matrix.shape == (k, k) else None
+    root = square_root(sparse.csr_array(matrix)) if matrix.shape == (k, k) else None
     if root is None or np.abs(root.T @ root - matrix).max() > _PSD_TOL * np.abs(matrix).max():
         raise InputError(f"covariance is no {k} × {k} positive semidefinite matrix. Pass one.")
     return math.sqrt(n) * root

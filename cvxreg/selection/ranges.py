@@ -19,8 +19,8 @@ _COARSE, _FINE, _CLOSER = 25, 100, 5
 # While the least lam is best, the grid grows downwards: so many times at most, by so many
 # decades, and by about its first length over this divisor.
 _DEEPENINGS, _DECADES, _LENGTH_DIVISOR = 5, 2, 4
-# Columns within this factor of the largest need no deeper grid; rounding limits the extension.
-_SCALE_MARGIN, _MIN_SCALE = 3, 1e-9
+# Columns within this factor of the largest need no deeper grid; none counts below the second.
+_SCALE_MARGIN, _MIN_SCALE = 3, 1e-24
 # The share of the loss that the last level has to gain for the search to go deeper.
 _GAIN = 1e-3
 

@@ -6,9 +6,10 @@ returns only what the certificate accepts.
 
 import logging
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -72,14 +73,13 @@ class Driver:
         """The first certified answer, else the best. Raises if there is proof that none exists."""
         problem = self.problem if level is None else self.problem.at(*level)
         ranking = Ranking(problem, self.tol)
-        attempts = self._attempts(ranking)
         try:
-            next(attempts)
-            if not ranking.is_done:
+            # Before any slow fallback, see whether there is an answer to be found at all.
+            if not self._try(ranking, islice(self._suitable(), 1)):
                 evidence.require_solvable(problem, prove)
-            require_minimiser(problem, ranking.proved)
-            for _ in attempts:
-                pass
+            require_minimiser(problem, ranking.proved_duals)
+            if not ranking.is_done:
+                self._try(ranking, islice(self._suitable(), 1, None))
         except work.TimeLimitReached:
             # Even a certified point is not yet known to be a minimiser.
             if ranking.best is not None:
@@ -104,7 +104,8 @@ class Driver:
             with work.metered() as meter:
                 fit, proofs[i] = self.solve(Level("lam", lams[i]))
             ws[i], intercepts[i], methods[i] = fit.w[:width], fit.intercept, fit.method
-            attempts += meter.attempts[meter.attempts[0] in attempts :]
+            first, *fallbacks = meter.attempts
+            attempts += fallbacks if first in attempts else meter.attempts
         return Levels(ws, intercepts, cast(list[Certificate], proofs), methods)
 
     def refusal(self, answer: Answer | None, level: Level | None = None) -> NotCertifiedError:
@@ -136,16 +137,16 @@ class Driver:
             self._engines[kind] = kind(self.structure, self._settings)
         return self._engines[kind]
 
-    def _attempts(self, ranking: Ranking) -> Iterator[None]:
-        """Try one engine after another, with a pause after each, until the ranking is done."""
-        for kind in self._suitable():
+    def _try(self, ranking: Ranking, kinds: Iterable[type[Engine]]) -> bool:
+        """Try one engine after another until the ranking is done, and say if it is."""
+        for kind in kinds:
             # What an engine kept from other levels may be why it fails, so it gets a fresh start.
             for _ in range(1 + (kind in self._engines)):
                 self._attempt(self._engine(kind), ranking)
-                yield
                 if ranking.is_done:
-                    return
+                    return True
                 del self._engines[kind]
+        return False
 
     def _attempt(self, engine: Engine, ranking: Ranking) -> None:
         level, method, attempts = ranking.problem.level, engine.name, work.current().attempts
@@ -174,6 +175,7 @@ class Driver:
             try:
                 stack = self.first_engine.path(lams[start : start + size])
             except (StalledError, work.TimeLimitReached):
+                # It is listed for this attempt, and for the next, which goes level by level.
                 work.current().attempts += [self.first_engine.name] * 2
                 logger.debug("%s: stopped on its way along the path", self.first_engine.name)
                 return
@@ -215,6 +217,6 @@ def _search(
     """For a problem that is a step in another's solution, and so is no attempt of that one."""
     ranking = Ranking(problem, SOLVE_TOL, enough)
     with work.metered():
-        for _ in Driver(problem, SOLVE_TOL, solver)._attempts(ranking):
-            pass
+        driver = Driver(problem, SOLVE_TOL, solver)
+        driver._try(ranking, driver._suitable())
     return ranking.best

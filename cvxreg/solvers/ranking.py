@@ -29,7 +29,7 @@ class Ranking:
         self.is_done = False
 
     @property
-    def proved(self) -> dict[str, Array] | None:
+    def proved_duals(self) -> dict[str, Array] | None:
         """The duals of the certified candidate, if there is one."""
         return self.best.candidate.duals if self.best and self.is_done else None
 

@@ -64,7 +64,8 @@ class Translation:
             Written(tuple(terms.values()), False, -math.inf, [w], costs.known, costs.offset, linear)
         ]
         constant = costs.constant + costs.offset
-        if costs.opaque or self._opaque or self._others or attributes(w) - LINEAR_ATTRIBUTES:
+        unknown = attributes(w) - LINEAR_ATTRIBUTES
+        if costs.opaque or self._opaque or self._others or unknown:
             products = [factor * cp.sum(body) for factor, body in costs.opaque]
             self._conic = conic = ConicPart(products, self._opaque, [w, *self._others])
             floor = -conic.constant if all(p.is_nonneg() for p in products) else -math.inf
@@ -72,7 +73,9 @@ class Translation:
             own = tuple(lifted.values()), True, floor, [w, *self._others]
             self._written = Written(*own, costs.opaque, conic.constant, self._opaque)
             terms, constant = terms | lifted, constant + conic.constant
-            sources += [self._written] * all(map(is_evaluable, [*products, *self._opaque]))
+            # What cannot all be evaluated as written is judged on the cone program.
+            if not unknown and all(map(is_evaluable, [*products, *self._opaque])):
+                sources.append(self._written)
         problem = replace(base, extras={**base.extras, **terms}, constant=constant)
         problem = replace(problem, conic=self._conic is not None, sources=(*base.sources, *sources))
         self.problem = problem if base.space else replace(problem, scales=idle_scales(problem))

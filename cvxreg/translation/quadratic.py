@@ -6,19 +6,20 @@ from scipy import sparse
 
 from cvxreg.errors import InputError
 from cvxreg.linalg.factors import square_root
-from cvxreg.support.arrays import Sparse, reciprocal
+from cvxreg.linalg.maps import as_map
+from cvxreg.support.arrays import Matrix, reciprocal
 
 # With the diagonal scaled to 1, a negative part below this is taken for rounding in the matrix.
 _INDEFINITE = 1e-8
 
 
-def signed_root(form: cp.Expression) -> tuple[float, Sparse]:
+def signed_root(form: cp.Expression) -> tuple[float, Matrix]:
     """The sign and the R with which xᵀPx = sign·‖Rx‖².
 
     Neither symmetry nor definiteness is taken on trust: `psd_wrap` asserts both, and CVXPY's own
     test passes any matrix in small enough units.
     """
-    matrix = sparse.csr_array(form.args[1].value, dtype=float)
+    matrix = as_map(form.args[1].value.astype(float)).explicit
     is_convex = form.is_atom_convex() and not (form.is_atom_concave() and matrix.trace() < 0)
     sign = 1.0 if is_convex else -1.0
     matrix = sign * (matrix + matrix.T) / 2

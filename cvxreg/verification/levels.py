@@ -4,7 +4,7 @@ import math
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from cvxreg.errors import NotCertifiedError
+from cvxreg.errors import InputError, NotCertifiedError
 from cvxreg.formulation.problem import Problem
 from cvxreg.selection.lam_max import lam_max
 from cvxreg.solvers.curvature import best_intercept
@@ -34,6 +34,10 @@ def other_level(
 ) -> OtherLevel | None:
     """The level at which the answer is optimal, if there is one. Its own R(w) points to it."""
     form, asked = problem.level
+    try:
+        problem.penalty.function.zero_set()
+    except InputError:  # the search needs t = 0, which this penalty does not define
+        return None
     if (least := _vanishes_from(problem, w, intercept, tol)) is not None:
         return _limit(problem, least)
     size = problem.penalty.function.value(problem.penalty.image(w))

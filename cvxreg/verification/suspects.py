@@ -82,7 +82,8 @@ def _intercepts(problem: Problem, w: Array, intercept: float | None) -> Iterator
     if penalty.matrix.is_exact and penalty.function.separable and not problem.extras:
         data = replace(loss, intercept=False).data
         X = data.written_out(np.arange(loss.width), np.ones(loss.width), 1.0)
-        function = replace(penalty.function, weights=np.append(penalty.function.weights, 1))
+        function = penalty.function.subset(np.append(np.arange(loss.width), 0))
+        function = replace(function, weights=np.append(penalty.function.weights, 1))
         padded = Term(function, offset=np.append(penalty.target, 0))
         with_ones = Term(loss.function, by_columns(X.explicit), loss.offset)
         wider = Problem(with_ones, padded, level=problem.level)

@@ -1,6 +1,7 @@
 """The manual's loss and penalty, each one class, get everything that a built-in one has."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
 import cvxpy as cp
@@ -10,7 +11,7 @@ from helpers import answered, assert_close, clarabel, random_problem
 from scipy import sparse
 
 import cvxreg as cr
-from cvxreg.formulation.functions import Absolute, Huber, Squares
+from cvxreg.formulation.functions import Absolute, Function, Huber, Squares
 from cvxreg.formulation.problem import Problem
 from cvxreg.formulation.term import Term
 
@@ -92,3 +93,19 @@ def test_a_new_loss_takes_constraints():
     solution = model.solve()
     assert answered(solution) == "newton, active_set"
     assert solution.objective == pytest.approx(clarabel(model.problem), rel=1e-6)
+
+
+@pytest.mark.parametrize("has_zero_set", [True, False])
+def test_a_wrong_answer_is_diagnosed_under_a_penalty_with_fields(has_zero_set):
+    @dataclass(frozen=True, eq=False)
+    class Tagged(MANUAL["Hinge"]):
+        tags: np.ndarray
+        zero_set = MANUAL["Hinge"].zero_set if has_zero_set else Function.zero_set
+
+        def value(self, s):
+            return (self.weights * self.tags) @ np.maximum(s, 0)
+
+    X, y = random_problem(0, (30, 3))
+    loss = Term(Squares(np.ones(30)), X, y, intercept=True)
+    model = cr.Model(Problem(loss, Term(Tagged(np.ones(3), np.ones(3)))), None).at(lam=5)
+    assert str(model.verify(np.ones(3))).startswith("suboptimal")

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import pickle
 import time
 
 import cvxpy as cp
@@ -120,3 +121,25 @@ def test_a_new_level_starts_from_the_state_of_the_last_solve(loss):
     assert answered(warm) == cold.method
     assert 2 * warm.stats.iterations <= cold.stats.iterations
     assert_close(warm.w, model.at(lam=1.01).solve().w)
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+@pytest.mark.parametrize(("share", "is_slack"), [(2.0, True), (0.5, False)])
+def test_a_slack_cone_constraint_stays_with_the_engine(loss, share, is_slack):
+    free = cr.lasso(X, y > 0 if loss == "logistic" else y, lam=1.0, loss=loss)
+    alone = free.solve()
+    ball = cp.norm2(free.w) <= share * np.linalg.norm(alone.w)
+    model = free.subject_to(ball)
+    solution = model.solve()
+    assert answered(solution) == (alone.method if is_slack else "CLARABEL")
+    assert (ball.dual_value == 0) == is_slack
+    assert solution.objective == pytest.approx(clarabel(model.problem), rel=1e-7)
+    assert pickle.loads(pickle.dumps(model)).solve().objective == pytest.approx(solution.objective)
+
+
+def test_a_huber_path_on_wide_data_with_outliers_needs_no_second_attempt():
+    X, y = random_problem(2, (120, 1500))
+    y[::20] += 30
+    path = cr.lasso(X, y, loss="huber", delta=0.5, intercept=True).path()
+    assert answered(path) == "newton, active_set"
+    assert path.stats.iterations <= 8 * len(path)

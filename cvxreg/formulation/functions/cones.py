@@ -57,11 +57,9 @@ class Cone(ConvexSet):
     def jacobian_root(self, x: Array, step: float) -> Sparse:
         """By central differences: Newton's method needs only a good derivative."""
         spacing = _RELATIVE_SPACING * self.largest(np.abs(x)) + _MIN_SPACING
-        columns = []
-        for unit in np.eye(self.size):
-            offset = spacing * np.tile(unit, len(x) // self.size)
-            columns.append((self.clip(x + offset) - self.clip(x - offset)) / (2 * spacing))
-        jacobians = np.stack(columns, axis=1).reshape(-1, self.size, self.size)
+        offsets = spacing * np.tile(np.eye(self.size), len(x) // self.size)
+        ahead, behind = self.clip(np.ravel([x + offsets, x - offsets])).reshape(2, self.size, -1)
+        jacobians = ((ahead - behind) / (2 * spacing)).T.reshape(-1, self.size, self.size)
         slopes, axes = np.linalg.eigh((jacobians + jacobians.mT) / 2)
         roots = np.sqrt(np.clip(slopes.round(_JACOBIAN_DIGITS), 0, 1))[:, :, None] * axes.mT
         count = np.arange(len(roots) + 1)
@@ -252,7 +250,7 @@ class PowerCone(Cone):
         return np.column_stack(_geometric_units(first, second, third, self.exponents))
 
     def project_blocks(self, blocks: Array) -> Array:
-        (x, y, z), a = blocks.T, self.exponents
+        (x, y, z), a = blocks.T, np.resize(self.exponents, len(blocks))
 
         def nearest_with(r: Array) -> tuple[Array, Array]:
             shift = 4 * r * (np.abs(z) - r)

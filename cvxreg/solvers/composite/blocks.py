@@ -127,7 +127,9 @@ class BlockDescent(InnerSolver):
             work.count(factorisations=1)
             before = v.copy()
             _sweep(*arguments)
-            self._newton(penalty, lam, gradient, v, step, by_lengths=count < patience)
+            # A sweep would bring back what has just cut a step short, so Newton goes on without it.
+            while self._newton(penalty, lam, gradient, v, step, by_lengths=count < patience):
+                work.count(0, factorisations=1)
             history.append((v - before, np.array([v, step, gradient])))
             if len(history) > 1 and count < patience:
                 v[:], step[:], gradient[:] = _accelerated(penalty, lam, first, history)
@@ -140,8 +142,8 @@ class BlockDescent(InnerSolver):
 
     def _newton(
         self, penalty: Groups, lam: float, gradient: Array, v: Array, step: Array, by_lengths: bool
-    ) -> None:
-        """One step on the face. A variable stops at its kink or bound, and a group at zero."""
+    ) -> bool:
+        """One step on the face. Says if it was cut short by a variable that has now left it."""
         costs, norm, units = penalty.costs, penalty.norm, 1 / penalty.scales
         left, right = (0.5 * (costs[side] + lam * costs[side + 2]) for side in (LEFT, RIGHT))
         weights, lengths, is_kinked = 0.5 * lam * norm.weights, norm.norms(v), left < right
@@ -151,7 +153,7 @@ class BlockDescent(InnerSolver):
         members = penalty.layout[0]
         face = members[((low < v) & (v < high) & is_live)[members]]
         if not face.size:
-            return
+            return False
         along, bends = (v * reciprocal(lengths))[face], (weights * reciprocal(lengths))[face]
         descent = (gradient * units - np.where(v > 0, right, left))[face] - weights[face] * along
         # Each column of the basis is a run of the face: one variable, or a whole group's direction.
@@ -168,7 +170,7 @@ class BlockDescent(InnerSolver):
         try:
             factor = linalg.cho_factor(hessian, overwrite_a=True, check_finite=False)
         except np.linalg.LinAlgError:
-            return
+            return False
         direction, projected = np.zeros(len(v)), np.add.reduceat(basis * descent, starts)
         solved = linalg.cho_solve(factor, projected, check_finite=False)
         direction[face] = basis * np.repeat(solved, runs)
@@ -177,6 +179,7 @@ class BlockDescent(InnerSolver):
         limit = penalty.half_cost(v, lam) + rounding
         inward = norm.sums(-direction * v) * reciprocal(lengths**2) * (weights > 0)
         for length in _step_lengths(np.unique(inward[inward > 1])):
+            # A variable stops at its kink or bound, and a group at zero.
             is_onward = (norm.sums((v + length * direction) * v) > 0) | (weights == 0)
             wanted = np.where(is_onward, length * direction, -v)
             new = np.clip(v + wanted, low, high)
@@ -186,7 +189,8 @@ class BlockDescent(InnerSolver):
                 v[:] = new
                 step += move
                 gradient -= change
-                return
+                return bool(length < 1 and ((new == low) | (new == high) | (new == 0))[face].any())
+        return False
 
 
 def _accelerated(

@@ -30,8 +30,8 @@ _STAGE_PRECISION = 0.01
 _END_OF_PATH = 1e-6
 # On a path, one working set serves the levels down to this share of the last; small data, further.
 _BATCH, _SMALL_BATCH, _SMALL_DATA = 0.63, 0.3, 10**6
-# Where idle columns are dear, batches are shorter.
-_LEAN_BATCH = 0.8
+# Where idle columns are dear, stages and batches are shorter.
+_LEAN_STAGE, _LEAN_BATCH = 0.2, 0.8
 # A column joins the working set if the trend of its gradient takes it this close to entering.
 _CLOSENESS = 0.97
 # A path on tall data of up to this width that goes this deep comes to use most columns.
@@ -57,6 +57,8 @@ class CompositeEngine(Engine):
             lam = (form == "lam" and value) or typical_lam(self.problem)
         kind = Steps if structure.loss == "squares" else NewtonSteps
         self.steps, self._is_bounded = kind(splitting, lam, settings.start), False
+        # Only an active set on a fixed Gram matrix pays next to nothing for idle columns.
+        self._is_lean = structure.loss != "squares" or not structure.has_lasso_penalty
         self.traces_paths = splitting.is_simple and structure.takes_stacks
         self.lam = math.inf if settings.start is None else 0.0
         self.gradient = self.steps.gradient()
@@ -121,7 +123,10 @@ class CompositeEngine(Engine):
             self.settle(_END_OF_PATH * min(self.lam, critical))
         if steps.move_to(lam):
             self.gradient = steps.gradient()
-        stage, ratio = min(self.lam, critical), _SPARSE_STAGE if steps.design.is_sparse else _STAGE
+        ratio = (
+            _SPARSE_STAGE if steps.design.is_sparse else _LEAN_STAGE if self._is_lean else _STAGE
+        )
+        stage = min(self.lam, critical)
         # Until a first step is made, the residual may still hold the rounding of the last one.
         size = max(norm(steps.residual), steps.target_size if lam == 0 else 0.0)
         for _ in range(_ROUNDS):
@@ -163,8 +168,7 @@ class CompositeEngine(Engine):
             ws[:] = steps.penalty.rest
         residuals = np.zeros((len(lams), rows * keeps_duals))
         done, trend = 0, np.zeros(width)
-        # An active set on a fixed Gram matrix is alone in paying next to nothing for idle columns.
-        is_lean = self.structure.loss != "squares" or not self.structure.has_lasso_penalty
+        is_lean = self._is_lean
         share = (
             _LEAN_BATCH
             if is_lean

@@ -20,7 +20,9 @@ from cvxreg.support.arrays import Array, Sparse, reciprocal, scale_rows
 from cvxreg.support.caching import cached_property
 
 # How much heavier than the data an equation is. Each multiplier update gains about its square.
-_STIFFNESS = 1000.0
+# Descent by blocks, unlike an active set, crawls along a heavy row.
+_STIFFNESS, _GROUP_STIFFNESS = 1000.0, 2.0
+# The most variables with no kink to rest at. All of them enter the inner solver's dense factor.
 _MOST_UNHELD = 3000
 
 
@@ -58,7 +60,6 @@ class Splitting:
         problem, structure, penalty = self.problem, self.structure, self.problem.penalty
         blocks = structure.named("groups", "other", "smooth", "cone")
         direct = {name: problem.terms[name] for name in self.direct if name != BOUNDS}
-        # Variables with no kink to rest at all enter that factor.
         unheld = self.size - problem.width * any(t.function.sparsifies for t in direct.values())
         if unheld > _MOST_UNHELD or blocks not in ([], [PENALTY]):
             return False
@@ -92,7 +93,8 @@ class Splitting:
         scales = np.sqrt(problem.column_scales**2 + added)
         largest = abs(rows @ sparse.diags_array(1 / scales)).max(axis=1).toarray().ravel()
         equations = sparse.hstack([rows, -sparse.eye_array(rows.shape[0])], format="csr")
-        equations = scale_rows(_STIFFNESS / np.where(largest > 0, largest, 1.0), equations)
+        stiffness = _GROUP_STIFFNESS if self.structure.penalty == "groups" else _STIFFNESS
+        equations = scale_rows(stiffness / np.where(largest > 0, largest, 1.0), equations)
         return LeastSquares(problem.loss, squares, equations), equations
 
     def penalty(self, norms: Array) -> inner.Penalty:

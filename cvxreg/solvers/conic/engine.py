@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from typing import ClassVar
 
 from cvxreg.errors import InputError
@@ -13,6 +13,7 @@ from cvxreg.solvers.conic import interior
 from cvxreg.solvers.conic.columns import Columns
 from cvxreg.solvers.conic.polish import polished
 from cvxreg.solvers.conic.program import Program, UnsupportedError
+from cvxreg.solvers.conic.relaxation import Relaxation
 from cvxreg.solvers.engine import Engine, Settings
 from cvxreg.solvers.levels import StalledError, search, typical_lam
 from cvxreg.solvers.ranking import Ranking
@@ -59,10 +60,15 @@ class ConicEngine(Engine):
 
     def candidates(self, level: Level) -> Iterator[Candidate]:
         problem = self.problem.at(*level)
+        yield from self._relaxation.candidates(level)
         with suppress(UnsupportedError):
             yield from self._polished(problem)
         if level.form == "residual" and type(self) is ConicEngine:
             yield from self._penalty_free(problem)
+
+    @cached_property
+    def _relaxation(self) -> Relaxation:
+        return Relaxation(self.problem, self.settings)
 
     def _penalty_free(self, problem: Problem) -> Iterator[Candidate]:
         """A generous residual is met at R(w) = 0, which no relative tolerance can approach."""

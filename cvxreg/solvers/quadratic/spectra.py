@@ -1,4 +1,4 @@
-"""Squared singular values and their vectors, by symmetric eigenproblems: cheaper than an SVD."""
+"""Squared singular values and their vectors, by the cheapest method that resolves them."""
 
 import numpy as np
 from scipy.linalg import lapack
@@ -22,6 +22,15 @@ def gram_spectrum(gram: Array, rank: int) -> tuple[Array, Array] | None:
     squares, vectors = np.linalg.eigh(gram)
     kept = squares > _GRAM_FLOOR * squares[-1]
     return (squares[kept], vectors[:, kept]) if kept.sum() >= rank else None
+
+
+def jacobi_spectrum(matrix: Array) -> tuple[Array, Array]:
+    """The same for matrix·matrixᵀ, however its rows differ in size (Drmač and Veselić, 2008)."""
+    is_tall = len(matrix) > matrix.shape[1]
+    # In LAPACK's letters: "F" for full pivoting, and "N" for no flushing of small columns to 0.
+    found = lapack.dgejsv(matrix if is_tall else matrix.T, joba=2, jobr=0, jobp=0)
+    sizes, vectors = found[0] * (found[3][0] / found[3][1]), found[1 if is_tall else 2]
+    return sizes[sizes > 0] ** 2, vectors[:, sizes > 0]
 
 
 def graded_spectrum(matrix: Array) -> tuple[Array, Array]:

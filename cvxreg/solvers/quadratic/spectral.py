@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg
 
 from cvxreg.linalg.design import Design
-from cvxreg.solvers.quadratic.spectra import graded_spectrum, gram_spectrum
+from cvxreg.solvers.quadratic.spectra import graded_spectrum, gram_spectrum, jacobi_spectrum
 from cvxreg.solvers.quadratic.system import Factorisation, Inverse, System
 from cvxreg.solvers.quadratic.whitening import REFINEMENTS
 from cvxreg.support.arrays import BLOCK_ENTRIES, EPS, Array, norm, reciprocal
@@ -142,7 +142,8 @@ class Spectral(Factorisation):
     def modes(self) -> Modes:
         form, design = self._form, self.system.design
         if self._left is None:
-            squares, right = self._graded
+            is_uneven = form.whitening.is_diagonal and self.system.is_uneven()
+            squares, right = jacobi_spectrum(self._matrix) if is_uneven else self._graded
         elif form.data is design:
             fits = (self._left * np.sqrt(self._squares)).T
             return Modes(self._squares, fits, form.free, form.free_fits, self._along_left)

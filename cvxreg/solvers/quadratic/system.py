@@ -16,6 +16,9 @@ from cvxreg.support.caching import cached_property
 # Replaces lam = 0, relative to the data: about √EPS, which balances bias against rounding.
 _SMALL_LAM = 1e-8
 
+# Past this ratio of squared column norms, the usual decompositions start to lose the small ones.
+_UNEVEN = 1e18
+
 Inverse = Callable[[Array], Array]
 
 
@@ -49,8 +52,17 @@ class System:
         """A lam to factorise at. For 0, a small one leads to the solution of least penalty."""
         if lam > 0:
             return lam
+        return _SMALL_LAM * float(np.median(self._halving_lams))
+
+    def is_uneven(self, quantile: float = 0.0) -> bool:
+        """Whether the largest column dwarfs this quantile of them, as a timestamp in ns does."""
+        return bool(self._halving_lams.max() > _UNEVEN * np.quantile(self._halving_lams, quantile))
+
+    @cached_property
+    def _halving_lams(self) -> Array:
+        """For each column alone, the lam that would halve its coefficient."""
         ratios = self.least_squares.norms**2 * reciprocal(self.penalty.data.column_squares)
-        return _SMALL_LAM * float(np.median(ratios[ratios > 0])) if ratios.any() else 1.0
+        return np.asarray(ratios[ratios > 0]) if ratios.any() else np.array([1 / _SMALL_LAM])
 
 
 class Factorisation(ABC):
