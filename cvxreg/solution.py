@@ -77,13 +77,18 @@ class Solution:
 
     @classmethod
     def of(
-        cls, problem: Problem, candidate: Candidate, certificate: Certificate, stats: Stats
+        cls,
+        problem: Problem,
+        candidate: Candidate,
+        certificate: Certificate,
+        stats: Stats,
+        values: Values | None = None,
     ) -> Solution:
         penalty = problem.penalty
         own = frozen(candidate.w[: problem.loss.width])
         w = frozen(problem.shown(own))
         is_on_rows = penalty.function.sparsifies and not penalty.on_coefficients
-        support = frozen(penalty.support(own) if is_on_rows else np.flatnonzero(w))
+        support = frozen(penalty.support(own) if is_on_rows else w.nonzero()[0])
         return cls(
             w,
             float(candidate.intercept),
@@ -94,6 +99,7 @@ class Solution:
             candidate.method,
             certificate,
             stats,
+            {} if values is None else values,
             function=None if problem.space is None else partial(problem.space.predict, own),
             names=problem.about.names,
         )

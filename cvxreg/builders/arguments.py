@@ -18,6 +18,8 @@ from cvxreg.linalg.maps import by_columns
 from cvxreg.model import Model
 from cvxreg.support.arrays import Array, Matrix
 
+_LOSSES = get_args(Loss)
+
 
 class Arguments:
     """`given` holds a builder's arguments by name."""
@@ -93,14 +95,11 @@ def loss_term(X: Any, y: Any, weights: Any, given: Mapping[str, Any]) -> Term:
                 f"y has {len(y)} rows but X has {X.shape[0]}. Pass one response for each row of X."
             )
     weights = inputs.weights("sample_weight", weights, len(y), "row of X")
-    if not weights.any():
+    if not np.count_nonzero(weights):
         raise InputError("sample_weight is zero for every row. Give at least one row some weight.")
     intercept = inputs.flag("intercept", given["intercept"])
-    name, delta, tau = (
-        inputs.choice("loss", given["loss"], get_args(Loss)),
-        given["delta"],
-        given["tau"],
-    )
+    name = inputs.choice("loss", given["loss"], _LOSSES)
+    delta, tau = given["delta"], given["tau"]
     for keyword, owner in (("delta", "huber"), ("tau", "quantile")):
         if given[keyword] is not None and name != owner:
             raise InputError(f"{keyword} was given with loss={name!r}. It needs loss={owner!r}.")

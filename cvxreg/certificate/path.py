@@ -10,7 +10,7 @@ import numpy as np
 
 from cvxreg.certificate.duality import STATIONARITY, DualPoint, Products
 from cvxreg.certificate.point import Part, Point
-from cvxreg.certificate.verdict import Certificate, judge
+from cvxreg.certificate.verdict import Certificate, judge_point
 from cvxreg.formulation.duals import balancing_duals
 from cvxreg.formulation.functions import Squares
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
@@ -75,7 +75,7 @@ def _certify(problem: Problem, stack: Candidate, tol: float, by_gram: bool) -> l
     duals |= balancing_duals(on_w, weights, used, imbalance)
     point = Point(problem, w, stack.intercept, parts)
     known = Products(on_rows, imbalance, columns, error)
-    return judge(point, DualPoint(point, replace(stack, duals=duals), tol, known), charge)
+    return judge_point(point, DualPoint(point, replace(stack, duals=duals), tol, known), charge)
 
 
 def _columns_that_matter(on_w: dict[str, Term], w: Array, slopes: Array) -> Array:

@@ -117,7 +117,7 @@ def certify(
     reference = Point(problem, candidate.w, candidate.intercept)
     point = reference if answer is None else Point(problem, *answer)
     dual = (ConicDualPoint if problem.conic else DualPoint)(reference, candidate, tol)
-    (certificate,) = judge(point, dual)
+    (certificate,) = judge_point(point, dual)
     if certificate.verdict == "undecided" and answer is not None:
         margin = tol * point.scale + certificate.allowance + _doubt(point) + _doubt(reference)
         if point.cost - reference.cost > margin and violation(reference) <= min(tol, SOLVE_TOL):
@@ -128,7 +128,7 @@ def certify(
     return certificate
 
 
-def judge(point: Point, dual: DualPoint, charge: Scalar = 0.0) -> list[Certificate]:
+def judge_point(point: Point, dual: DualPoint, charge: Scalar = 0.0) -> list[Certificate]:
     """A certificate for the point, or for each of a stack. `charge` is added to the gap."""
     problem, tol = point.problem, dual.tol
     broken = violation(point)
@@ -139,13 +139,13 @@ def judge(point: Point, dual: DualPoint, charge: Scalar = 0.0) -> list[Certifica
         np.transpose(np.broadcast_arrays(*columns)).tolist() if is_stack else [map(float, columns)]
     )
     basis: Literal["data", "conic"] = "conic" if problem.conic else "data"
-    certificates = []
+    found = []
     for objective, scale, broken, gap, allowance in rows:
         is_proved = gap <= tol * scale + allowance < math.inf and broken <= tol
         verdict: Verdict = "optimal" if is_proved else "violated" if broken > tol else "undecided"
         gap = math.inf if math.isnan(gap) else gap
-        certificates.append(Certificate(verdict, objective, gap, allowance, broken, tol, basis))
-    return certificates
+        found.append(Certificate(verdict, objective, gap, allowance, broken, tol, basis))
+    return found
 
 
 def _doubt(point: Point) -> float:

@@ -17,14 +17,21 @@ def balancing_duals(
     Each term first takes the slope that it must. Then, at its kink or bound, it takes what it can
     of the rest: the bounds first, since they have no limit, and the penalty last.
     """
-    names = sorted(terms, key=lambda name: (name != BOUNDS, name == PENALTY))
-    duals = {name: np.zeros(imbalance.shape) for name in names}
-    names = [name for name in names if isinstance(weights[name], np.ndarray) or weights[name]]
-    for is_forced in (True, False) if len(names) > 1 else (False,):
-        for name in names:
-            term, weight, before = terms[name], per_row(weights[name]), duals[name]
-            wanted = before if is_forced else (before + imbalance / term.matrix.diagonal) / weight
-            duals[name] = weight * term.function.subgradient(term.image(w), wanted)
-            if len(names) > 1:
-                imbalance = imbalance - term.adjoint(duals[name] - before)
+    order = sorted(terms, key=lambda name: (name != BOUNDS, name == PENALTY))
+    names = [name for name in order if isinstance(weights[name], np.ndarray) or weights[name]]
+    duals = dict.fromkeys(order, np.zeros(imbalance.shape))
+
+    def take(name: str, share: Scalar) -> Array:
+        term, weight = terms[name], per_row(weights[name])
+        wanted = share / (weight * term.matrix.diagonal)
+        return np.asarray(weight * term.function.subgradient(term.image(w), wanted))
+
+    if len(names) == 1:
+        return duals | {names[0]: take(names[0], imbalance)}
+    duals |= {name: take(name, 0 * imbalance) for name in names}
+    imbalance = imbalance - sum(terms[name].adjoint(duals[name]) for name in names)
+    for name in names:
+        imbalance = imbalance + terms[name].adjoint(duals[name])
+        duals[name] = take(name, imbalance)
+        imbalance = imbalance - terms[name].adjoint(duals[name])
     return duals

@@ -170,8 +170,12 @@ class Problem:
         return [name for name, term in self.terms.items() if term in source.terms]
 
     def at(self, form: Form, value: Scalar) -> "Problem":
-        is_same = form == self.level.form and value is self.level.value
-        return self if is_same else replace(self, level=Level(form, value))
+        if form == self.level.form and value is self.level.value:
+            return self
+        # Nothing that is cached depends on the level, and a copy keeps it, unlike `replace`.
+        other = object.__new__(Problem)
+        vars(other).update(vars(self), level=Level(form, value))
+        return other
 
     def bare(self, loss: Term) -> "Problem":
         """This penalty beside another loss, with nothing added."""

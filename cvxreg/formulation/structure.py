@@ -1,5 +1,6 @@
 """The one place that asks what kind of function a term has. All else reads the answer from here."""
 
+from functools import cache
 from typing import Literal, TypeAlias
 
 from cvxreg.formulation import functions
@@ -19,15 +20,18 @@ _KINDS: tuple[tuple[type, Kind], ...] = (
 )
 
 
+@cache
+def _kind(function: type) -> Kind:
+    return next(kind for cls, kind in _KINDS if issubclass(function, cls))
+
+
 class Structure:
     """The kind of each term by name, and the classes of problem that those make up."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.kinds: dict[str, Kind] = {
-            name: next(kind for cls, kind in _KINDS if isinstance(term.function, cls))
-            for name, term in problem.terms.items()
-        }
+        self.kinds = {name: _kind(type(term.function)) for name, term in problem.terms.items()}
+        self._others = {kind for name, kind in self.kinds.items() if name != LOSS}
         self.loss, self.penalty = self.kinds[LOSS], self.kinds[PENALTY]
 
     def named(self, *kinds: Kind) -> list[str]:
@@ -36,7 +40,7 @@ class Structure:
 
     def has_only(self, *kinds: Kind) -> bool:
         """Whether all terms but the loss are of these kinds, and read only the coefficients."""
-        return not self.problem.conic and len(self.named(*kinds)) == len(self.kinds) - 1
+        return not self.problem.conic and self._others.issubset(kinds)
 
     @property
     def is_quadratic(self) -> bool:

@@ -201,17 +201,16 @@ class Model:
                 base = self._read_base().at(*level)
                 raise name_conflict(error, base, self.w, self._additions) from None
         self._driver = translation, driver, candidate.w[: problem.loss.width]
-        solution = Solution.of(problem, candidate, certificate, meter.stats)
         values, duals = translation.answer(candidate)
-        values[self.w] = solution.w
+        values[self.w] = problem.shown(candidate.w).copy()
         if self._intercept is not None:
-            values[self._intercept] = np.full(self._intercept.shape, solution.intercept)
+            values[self._intercept] = np.full(self._intercept.shape, candidate.intercept)
         for variable, value in values.items():
             internals.write_value(variable, value.copy())
             value.flags.writeable = False
         for constraint, value in duals:
             internals.write_dual(constraint, value)
-        return replace(solution, values=Values(values))
+        return Solution.of(problem, candidate, certificate, meter.stats, Values(values))
 
     def verify(
         self,

@@ -17,8 +17,7 @@ _TINY = 1e-5
 def variants(problem: Problem, candidate: Candidate) -> Iterator[Candidate]:
     """The candidate snapped, then as it is, and then, if it is tiny, at w = 0."""
     w, width = candidate.w.copy(), problem.loss.width
-    _snap(problem.hardened(), w[:width])
-    if np.count_nonzero(w != candidate.w):
+    if _snap(problem.hardened(), w[:width]):
         yield replace(candidate, w=w)
     yield candidate
     effects = problem.column_scales * np.abs(candidate.w[:width])
@@ -32,8 +31,8 @@ def snap_path(problem: Problem, stack: Candidate) -> Candidate:
     return stack
 
 
-def _snap(problem: Problem, w: Array) -> None:
-    """Move coefficients onto a kink or a bound that is within rounding, in place."""
+def _snap(problem: Problem, w: Array) -> bool:
+    """Move coefficients onto a kink or a bound within rounding, in place. Says if any moved."""
     loss = problem.loss
     # A generous residual is met at R(w) = 0, whatever the penalty.
     vanishes = {PENALTY} if problem.level.form == "residual" else set()
@@ -44,16 +43,18 @@ def _snap(problem: Problem, w: Array) -> None:
         and name != CONTINUITY
     ]
     if not kinked:
-        return
+        return False
     # Where every kink is at 0, as in a LASSO, the coefficients that are 0 already need no look.
     is_plain = all(t.on_coefficients and t.offset is None and not t.is_constraint for t in kinked)
-    used = np.flatnonzero(w.any(axis=0) if w.ndim > 1 else w) if is_plain else np.arange(loss.width)
+    used = np.nonzero(w.any(axis=0) if w.ndim > 1 else w)[0] if is_plain else np.arange(loss.width)
     values, scales = w[..., used], problem.column_scales[used]
     largest = (scales * np.abs(values)).max(axis=-1, keepdims=True, initial=0.0)
     # Log-odds have a size of their own; any other fit has only that of y.
     size = loss.data.natural_size if loss.offset is None else loss.data.spread
     rounding = NOISE * np.maximum(size, largest) / scales
     is_noise = np.abs(values) <= rounding if is_plain else largest <= NOISE * size
+    if is_plain and not np.count_nonzero(is_noise):
+        return False
     snapped = np.where(is_noise, 0.0, values)
     for term in () if is_plain else (term for term in kinked if not term.intercept):
         entries = term.matrix.lone_entries
@@ -66,3 +67,4 @@ def _snap(problem: Problem, w: Array) -> None:
     if BOUNDS in problem.extras and not is_plain:
         snapped = problem.extras[BOUNDS].function.project(snapped)
     w[..., used] = snapped
+    return bool(np.count_nonzero(snapped != values))

@@ -2,8 +2,6 @@
 
 import math
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -36,10 +34,22 @@ class TimeLimitReached(Exception):
 
 
 class Meter:
+    """In a `with` block it is the current one. Its counts are then added to the one around it."""
+
     def __init__(self, deadline: float) -> None:
         self.deadline, self._start = deadline, time.perf_counter()
         self.attempts: list[str] = []
         self.iterations = self.factorisations = 0
+
+    def __enter__(self) -> "Meter":
+        self._token = _current.set(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _current.reset(self._token)
+        if outer := _current.get(None):
+            outer.iterations += self.iterations
+            outer.factorisations += self.factorisations
 
     @property
     def stats(self) -> Stats:
@@ -59,18 +69,10 @@ def deadline(seconds: float) -> float:
     return time.time() + seconds
 
 
-@contextmanager
-def metered(until: float = math.inf) -> Iterator[Meter]:
-    """A meter with its own list of attempts. Its counts are added to the one around it."""
-    outer = current()
-    meter = Meter(min(until, outer.deadline))
-    token = _current.set(meter)
-    try:
-        yield meter
-    finally:
-        _current.reset(token)
-        outer.iterations += meter.iterations
-        outer.factorisations += meter.factorisations
+def metered(until: float = math.inf) -> Meter:
+    """A meter with its own list of attempts, and no later deadline than the current one."""
+    outer = _current.get(None)
+    return Meter(min(until, outer.deadline) if outer else until)
 
 
 def count(iterations: int = 1, factorisations: int = 0) -> None:

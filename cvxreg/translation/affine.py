@@ -91,6 +91,8 @@ def _rearranged(expression: cp.Expression) -> Affine:
 
 
 def _broadcast(part: cp.Expression, shape: tuple[int, ...]) -> Affine:
+    if not part.variables():
+        return Affine({}, constant_entries(part, shape))
     image = read_affine(part)
     if part.size == np.prod(shape):
         return image

@@ -55,7 +55,7 @@ class LinearConstraints:
         self._box.lower[crossed], self._box.upper[crossed] = -np.inf, np.inf
         kept = ~crossed[columns]
         self._bounds = single[kept], columns[kept], slopes[kept], low[kept], high[kept]
-        self._general = np.setdiff1d(np.arange(len(lower)), single[kept])
+        self._general = np.delete(np.arange(len(lower)), single[kept])
 
         self.terms = {BOUNDS: Term(self._box)} if kept.any() else {}
         if self._general.size:

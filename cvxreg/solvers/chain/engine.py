@@ -32,8 +32,10 @@ _MAX_BAND, _BAND_DIVISOR, _ALWAYS_NARROW = 16, 4, 4
 class ChainEngine(Engine):
     @staticmethod
     def suits(structure: Structure) -> bool:
+        if structure.has_lasso_penalty or not structure.is_polyhedral:
+            return False
         problem, names = structure.problem, structure.named("kink", "interval")
-        if not structure.is_polyhedral or len(names) != 1 or structure.has_lasso_penalty:
+        if len(names) != 1:
             return False
         loss, term = problem.loss, problem.terms[names[0]]
         lower, upper = term.function.dual_box

@@ -7,11 +7,13 @@ a step of iterative refinement, and the residual is an accurate dual point howev
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from cvxreg.formulation.problem import PENALTY, Candidate, Level
 from cvxreg.formulation.structure import Structure
+from cvxreg.linalg.design import Design
 from cvxreg.solvers.composite.splitting import Splitting
 from cvxreg.solvers.composite.steps import NewtonSteps, Steps
 from cvxreg.solvers.engine import Engine, Settings
@@ -21,21 +23,39 @@ from cvxreg.support.arrays import EPS, Array, norm, reciprocal
 from cvxreg.support.caching import cached_property
 
 _ROUNDS = 200
-# A far lam is approached in stages of this ratio, which keeps wrong columns out of the working set.
-# Sparse columns barely interact, so few wrong ones come in from further away.
-_STAGE, _SPARSE_STAGE = 0.12, 0.04
 # A stage only has to find about the right columns.
 _STAGE_PRECISION = 0.01
 # Below this share of the first critical lam, the solution has stopped changing its support.
 _END_OF_PATH = 1e-6
-# On a path, one working set serves the levels down to this share of the last; small data, further.
-_BATCH, _SMALL_BATCH, _SMALL_DATA = 0.63, 0.3, 10**6
-# Where idle columns are dear, stages and batches are shorter.
-_LEAN_STAGE, _LEAN_BATCH = 0.2, 0.8
+# Data of fewer entries spend their time in Python, and of up to the second, in the cache.
+_TINY_DATA, _SMALL_DATA = 10**5, 10**6
 # A column joins the working set if the trend of its gradient takes it this close to entering.
 _CLOSENESS = 0.97
 # A path on tall data of up to this width that goes this deep comes to use most columns.
 _NARROW, _DEEP = 2000, 0.02
+
+
+class _Pace(NamedTuple):
+    """How far lam may fall on one working set. Short steps keep wrong columns out of it.
+
+    stage: the ratio of the steps by which a single far level is approached.
+    batch: on a path, the least level of a batch over the last one of the batch before.
+    """
+
+    stage: float
+    batch: float
+
+    @classmethod
+    def of(cls, design: Design, is_lean: bool) -> "_Pace":
+        (rows, width), size = design.shape, design.X.size
+        if is_lean:
+            pace = cls(0.2, 0.8)
+        elif size < _TINY_DATA:
+            pace = cls(0.12, 0.3)
+        else:  # tall data have few wrong columns to keep out, and each stage is a pass over them
+            pace = cls(0.42 if width > rows else 0.2, 0.42 if size < _SMALL_DATA else 0.63)
+        # Sparse columns barely interact, so few wrong ones come in from afar.
+        return pace._replace(stage=0.04) if design.is_sparse else pace
 
 
 def _next_stage(stage: float, lam: float, ratio: float) -> float:
@@ -59,6 +79,7 @@ class CompositeEngine(Engine):
         self.steps, self._is_bounded = kind(splitting, lam, settings.start), False
         # Only an active set on a fixed Gram matrix pays next to nothing for idle columns.
         self._is_lean = structure.loss != "squares" or not structure.has_lasso_penalty
+        self._pace = _Pace.of(self.steps.design, self._is_lean)
         self.traces_paths = splitting.is_simple and structure.takes_stacks
         self.lam = math.inf if settings.start is None else 0.0
         self.gradient = self.steps.gradient()
@@ -123,17 +144,15 @@ class CompositeEngine(Engine):
             self.settle(_END_OF_PATH * min(self.lam, critical))
         if steps.move_to(lam):
             self.gradient = steps.gradient()
-        ratio = (
-            _SPARSE_STAGE if steps.design.is_sparse else _LEAN_STAGE if self._is_lean else _STAGE
-        )
         stage = min(self.lam, critical)
         # Until a first step is made, the residual may still hold the rounding of the last one.
         size = max(norm(steps.residual), steps.target_size if lam == 0 else 0.0)
+        precision = self._precision
         for _ in range(_ROUNDS):
             is_last = steps.working_set.is_whole or stage < _END_OF_PATH * critical
-            stage = lam if is_last else _next_stage(stage, lam, ratio)
+            stage = lam if is_last else _next_stage(stage, lam, self._pace.stage)
             lams = np.array([stage])
-            slack = self._slack(stage, size, self._precision if stage == lam else _STAGE_PRECISION)
+            slack = self._slack(stage, size, precision if stage == lam else _STAGE_PRECISION)
             excess = steps.penalty.violations(self.gradient[None], self.w, lams)[0] - slack
             if not (worst := excess.max()) < math.inf:
                 break
@@ -168,24 +187,16 @@ class CompositeEngine(Engine):
             ws[:] = steps.penalty.rest
         residuals = np.zeros((len(lams), rows * keeps_duals))
         done, trend = 0, np.zeros(width)
-        is_lean = self._is_lean
-        share = (
-            _LEAN_BATCH
-            if is_lean
-            else _SMALL_BATCH
-            if steps.design.X.size < _SMALL_DATA
-            else _BATCH
-        )
         while done < len(lams):
             lam, gradient = min(self.lam, self._critical_lam), self.gradient
-            reach = 0.0 if steps.working_set.is_whole else share * lam
+            reach = 0.0 if steps.working_set.is_whole else self._pace.batch * lam
             count = int(np.count_nonzero(lams[done:] > reach))
             batch = slice(done, done + max(count * steps.working_set.solver.shares_work, 1))
             end = lams[batch.stop - 1 : batch.stop]
             if not steps.working_set.is_whole:
                 ahead = gradient + (end - lam) * trend
                 closeness = steps.penalty.violations(ahead[None], self.w, _CLOSENESS * end)[0]
-                if is_lean and width > rows:
+                if self._is_lean and width > rows:
                     is_used = steps.penalty.block_sizes(np.abs(self.w - steps.penalty.rest)) > 0
                     steps.working_set.prune(is_used | (closeness > 0))
                 self._grow(closeness, generous=True)

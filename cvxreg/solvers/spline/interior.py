@@ -41,12 +41,12 @@ class InteriorEngine(Engine):
     @staticmethod
     def suits(structure: Structure) -> bool:
         """Whether all that is added to a spline is linear constraints on a few nodes each."""
-        added = structure.problem.added
+        added = structure.problem.added if structure.is_spline else {}
         is_local = all(
             structure.kinds[name] == "interval" and term.matrix.bandwidth <= banded.WIDEST_BAND
             for name, term in added.items()
         )
-        return structure.is_spline and bool(added) and not structure.problem.conic and is_local
+        return bool(added) and not structure.problem.conic and is_local
 
     def __init__(self, structure: Structure, settings: Settings) -> None:
         super().__init__(structure, settings)
