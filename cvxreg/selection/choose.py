@@ -1,5 +1,6 @@
 """Which criteria apply to a problem, and the choice by one of them."""
 
+import math
 import numbers
 from collections.abc import Callable
 from functools import partial
@@ -73,7 +74,9 @@ class Chooser:
             return criteria.discrepancy(driver, noise, for_solves(driver, smoother).lams)
         if criterion == "cv":
             by = self._cross_validation(**options)
-            return by(lams) if is_given else for_solves(driver, smoother).search(by)
+            # On separated classes the score falls for ever, so gains go by that of a coin toss.
+            unit = math.log(2) if driver.structure.is_likelihood else None
+            return by(lams) if is_given else for_solves(driver, smoother).search(by, unit)
         unit = problem.observations if criterion in ("aic", "bic") else None
         if smoother is None:
             by = partial(criteria.by_support, driver, criterion, noise, is_given)

@@ -33,7 +33,7 @@ class Range(NamedTuple):
     is_coarse: bool = False
 
     def search(self, choose: Callable[[Array], Choice], unit: float | None = None) -> Choice:
-        """Go deeper while that pays. `unit` is what the loss amounts to in a logarithmic score."""
+        """Go deeper while that pays. Gains are relative to `unit`, or else to the last score."""
         lams, choice = self.lams, choose(self.lams)
         for _ in range(_DEEPENINGS if len(choice.lams) > 1 else 0):
             gain = choice.scores[:-1].min() - choice.scores[-1]

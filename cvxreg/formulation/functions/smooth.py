@@ -14,7 +14,6 @@ from cvxreg.support.caching import cached_property
 
 _PROX_STEPS = 200
 _LARGEST_EXPONENT = 700.0
-_TINY = float(np.finfo(float).tiny)
 
 
 class Smooth(Function):
@@ -183,8 +182,11 @@ class Logistic(Smooth):
     def gap(self, s: Array, u: Array, noise: Array) -> Scalar:
         """The Kullback-Leibler divergence between the chances of error that u and s stand for."""
         margin, claimed = self.signs * s, np.minimum(np.abs(u) * self.inverse_weights, 1)
-        wrong = _divergence(claimed, _sigmoid(margin))
-        right = _divergence(1 - claimed, _sigmoid(-margin))
+        of_error, of_success = _sigmoid(margin), _sigmoid(-margin)
+        # The smaller of the two chances gives the claim's excess to full precision.
+        excess = np.where(margin < 0, claimed - of_error, of_success - (1 - claimed))
+        wrong = _divergence(claimed, of_error, excess)
+        right = _divergence(1 - claimed, of_success, -excess)
         # The sigmoid stops short of underflow. Past that point the divergence is linear.
         beyond = np.maximum(np.abs(margin) - _LARGEST_EXPONENT, 0)
         slopes = np.where(margin > 0, 1 - claimed, claimed)
@@ -208,5 +210,6 @@ def _sigmoid(margin: Array) -> Array:
     return np.asarray(1 / (1 + np.exp(np.minimum(-margin, _LARGEST_EXPONENT))))
 
 
-def _divergence(p: Array, q: Array) -> Array:
-    return np.asarray(p * np.log((p + _TINY) / q) - (p - q))
+def _divergence(p: Array, q: Array, excess: Array) -> Array:
+    """p·log(p/q) − excess, where excess is p − q."""
+    return np.asarray(p * np.log1p(np.maximum(excess / q, EPS - 1)) - excess)
