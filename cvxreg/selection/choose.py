@@ -91,7 +91,7 @@ class Chooser:
         return by(lams) if is_given else Range(smoother.grid(), smoother.least).search(by, unit)
 
     def dof(self, lam: float, w: Array) -> float | None:
-        if self.smoother is not None and self.smoother.has_trace:
+        if self.smoother is not None and self.smoother.has_trace and self.smoother.is_resolved:
             return float(self.smoother.fits(np.array([max(lam, 1e-300)])).dof[0])
         return float(criteria.count_free(self.problem, w)) if self.counts_support else None
 

@@ -49,7 +49,7 @@ def _held_out_losses(fold: Fold, lams: list[float], tol: float, deadline: float)
     with work.metered(deadline):
         driver = Driver(fold.problem, tol, many_levels=True)
         linear = smoother(driver) if lams[-1] > 0 else None
-        if linear is None:
+        if linear is None or not linear.is_resolved:
             return fold.test(*driver.path(lams)[:2])
         size = max(1, 4 * BLOCK_ENTRIES // fold.problem.width)
         batches = (np.array(lams[start : start + size]) for start in range(0, len(lams), size))

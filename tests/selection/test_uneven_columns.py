@@ -50,3 +50,31 @@ def test_cross_validation_scores(order, unit):
 def test_the_default_range_reaches_the_small_columns(builder):
     X, y = stamped((80, 6), 1e9)
     assert builder(X, y, intercept=True).select().solution.w[1] == pytest.approx(2, abs=0.4)
+
+
+def test_dependent_timestamps_are_cross_validated_by_solves_and_gcv_says_why_not():
+    X, y = stamped((80, 6), 1e9)
+    model = cr.ridge(np.column_stack([X[:, 0], X]), y, intercept=True)
+    # Neither copy of the timestamp feels the penalty, so the fits are those of one copy.
+    expected = cr.ridge(X, y, intercept=True).select(lams=[3.0]).scores
+    assert model.select(lams=[3.0]).scores == pytest.approx(expected, rel=1e-6)
+    assert model.select().solution.w[2] == pytest.approx(2, abs=0.4)
+    with pytest.raises(cr.NotCertifiedError, match="standardize=True"):
+        model.select("gcv")
+
+
+GRID = np.arange(60)
+KERNELS = {
+    "blur": np.exp(-((GRID[:25, None] - GRID) ** 2) / 8),
+    "laplace": np.exp(-np.outer(np.linspace(0.1, 5, 40), np.geomspace(0.1, 1000, 60))),
+}
+
+
+@pytest.mark.parametrize("criterion", ["cv", "gcv"])
+@pytest.mark.parametrize("order", [0, 2])
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_the_vanishing_tail_of_a_kernel_does_not_mislead(kernel, order, criterion):
+    X, w = KERNELS[kernel], np.exp(-((GRID - 12) ** 2) / 30)
+    y = X @ w + 1e-4 * np.random.default_rng(0).standard_normal(len(X))
+    fit = cr.tikhonov(X, y, np.diff(np.eye(60), order, axis=0)).select(criterion).solution
+    assert np.abs(fit.w - w)[:22].max() < 0.1

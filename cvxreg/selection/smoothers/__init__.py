@@ -27,8 +27,6 @@ def smoother(driver: Driver) -> Smoother | None:
     if ladder == [Banded] and not problem.loss.intercept:
         return BandedSmoother(engine)
     is_small = min(problem.loss.rows, problem.width) <= _MAX_SVD_SIDE
-    # A D that mixes columns of very different sizes loses the small ones to rounding.
-    is_resolved = problem.penalty.on_coefficients or not engine.system.is_uneven(0.5)
-    if is_resolved and (Spectral in ladder or (Banded in ladder and is_small)):
+    if Spectral in ladder or (Banded in ladder and is_small):
         return SpectralSmoother(engine)
     return SolvingSmoother(engine)

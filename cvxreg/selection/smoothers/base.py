@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cvxreg.errors import NotCertifiedError
 from cvxreg.formulation.problem import Problem
 from cvxreg.solvers.engine import Engine
 from cvxreg.support import work
@@ -27,6 +28,8 @@ class Smoother(ABC):
     has_trace = True
     # Whether many levels cost little more than one.
     shares_work = False
+    # False if rounding in large columns has hidden small ones, so that its fits are wrong.
+    is_resolved = True
     # Below this lam, rounding would spoil the fit.
     least = 0.0
 
@@ -39,6 +42,12 @@ class Smoother(ABC):
         new = [lam for lam in levels if lam not in known or (held_out and np.isnan(known[lam][3]))]
         if new:
             work.count(0)
+            if not self.is_resolved:
+                raise NotCertifiedError(
+                    "The columns differ so much in size that rounding in the large ones hides the "
+                    "small ones from this criterion. Rescale them, pass standardize=True, or "
+                    "choose by 'cv'."
+                )
             known.update(zip(new, np.transpose(self._fit(np.array(new), held_out)), strict=True))
         return Fits(*np.transpose([known[lam] for lam in levels]))
 

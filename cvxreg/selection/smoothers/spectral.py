@@ -9,7 +9,7 @@ from cvxreg.selection.smoothers.base import Fits, Smoother, held_out_loss
 from cvxreg.solvers.levels import typical_lam
 from cvxreg.solvers.quadratic.engine import QuadraticEngine
 from cvxreg.solvers.quadratic.spectral import Spectral
-from cvxreg.support.arrays import EPS, Array, norm
+from cvxreg.support.arrays import EPS, Array, norm, reciprocal
 
 # Below this share of the typical lam, the coefficients grow until rounding in them spoils the fit.
 _LEAST_SHARE = 1e-13
@@ -19,6 +19,8 @@ _LEVELS_PER_DECADE, _MAX_LEVELS = 8, 150
 _ABOVE, _BELOW = 1e3, 1e-3
 # Rounding is estimated, with a margin, from the norms of the modes above this share of the largest.
 _STRONG_SHARE, _NOISE_MARGIN = 1e-3, 100
+# A fit that misses this share of the objective gives scores that are wrong in the sixth digit.
+_MISSED = 1e-12
 
 
 class SpectralSmoother(Smoother):
@@ -27,6 +29,7 @@ class SpectralSmoother(Smoother):
     def __init__(self, engine: QuadraticEngine) -> None:
         super().__init__(engine.problem, engine)
         system, loss = engine.system, self.problem.loss
+        self._system, self._penalty_target = system, engine.penalty_target
         self.squares, modes, directions, free, self._along = engine.factorised(Spectral).modes()
         target, centre = system.least_squares.target, np.zeros(loss.width)
         if self.problem.penalty.offset is not None:
@@ -54,10 +57,24 @@ class SpectralSmoother(Smoother):
         self.complements[interpolated] = self.least_residual[interpolated] = 0
         largest = self.squares.max(initial=0)
         self.least = min(_LEAST_SHARE * typical_lam(self.problem), _BELOW * largest)
+        if system.dwarfed_lam is not None:
+            self.is_resolved = self._missed_share(system.dwarfed_lam) <= _MISSED
 
     @cached_property
     def _mode_squares(self) -> Array:
         return np.asarray(self.modes**2)
+
+    def _missed_share(self, lam: float) -> float:
+        """The share of the objective that moving one coefficient alone could still gain."""
+        system, (w,) = self._system, self.coefficients(np.array([lam]))[0]
+        residual = system.least_squares.target - system.design.dot(w)
+        system.least_squares.centre(residual)
+        roughness = system.D @ w - self._penalty_target
+        slopes = system.design.tdot(residual) - lam * (roughness @ system.D)
+        curvatures = system.least_squares.norms**2 + lam * system.penalty.data.column_squares
+        objective = residual @ residual + lam * (roughness @ roughness)
+        rounding = _NOISE_MARGIN * EPS * norm(system.least_squares.target) ** 2
+        return float((slopes**2 * reciprocal(curvatures)).max() / (objective + rounding or 1.0))
 
     def coefficients(self, lams: Array) -> tuple[Array, Array]:
         loss, filters = self.problem.loss, self.squares / (self.squares + lams[:, None])
@@ -79,5 +96,7 @@ class SpectralSmoother(Smoother):
         if not self.squares.size:
             return np.ones(1)
         high, low = _ABOVE * self.squares.max(), max(_BELOW * self.squares.min(), self.least)
+        if (dwarfed := self._system.dwarfed_lam) is not None:
+            low = min(low, _BELOW * dwarfed)
         count = round(_LEVELS_PER_DECADE * math.log10(high / low))
         return np.geomspace(high, low, min(count, _MAX_LEVELS))

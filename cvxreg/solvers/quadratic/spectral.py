@@ -142,7 +142,7 @@ class Spectral(Factorisation):
     def modes(self) -> Modes:
         form, design = self._form, self.system.design
         if self._left is None:
-            is_uneven = form.whitening.is_diagonal and self.system.is_uneven()
+            is_uneven = form.whitening.is_diagonal and self.system.dwarfed_lam is not None
             squares, right = jacobi_spectrum(self._matrix) if is_uneven else self._graded
         elif form.data is design:
             fits = (self._left * np.sqrt(self._squares)).T

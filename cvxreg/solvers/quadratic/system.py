@@ -16,8 +16,11 @@ from cvxreg.support.caching import cached_property
 # Replaces lam = 0, relative to the data: about √EPS, which balances bias against rounding.
 _SMALL_LAM = 1e-8
 
-# Past this ratio of squared column norms, the usual decompositions start to lose the small ones.
-_UNEVEN = 1e18
+# Ratios of squared column norms. Past the first, the usual decompositions start to lose the small
+# columns. No feature is smaller than a timestamp by the second.
+_DWARFED, _NEGLIGIBLE = 1e18, 1e44
+# Features lie within the first ratio of a typical one, and the second is a gap among them.
+_CLUSTER, _APART = 1e6, 1e10
 
 Inverse = Callable[[Array], Array]
 
@@ -54,9 +57,20 @@ class System:
             return lam
         return _SMALL_LAM * float(np.median(self._halving_lams))
 
-    def is_uneven(self, quantile: float = 0.0) -> bool:
-        """Whether the largest column dwarfs this quantile of them, as a timestamp in ns does."""
-        return bool(self._halving_lams.max() > _UNEVEN * np.quantile(self._halving_lams, quantile))
+    @cached_property
+    def dwarfed_lam(self) -> float | None:
+        """If a few columns dwarf others, as timestamps do: a lam that suits the small ones.
+
+        Those are a cluster, apart from the rest. The tail of a kernel fades away, and is no such.
+        """
+        lams = np.sort(self._halving_lams)
+        small = lams[(lams * _DWARFED < lams[-1]) & (lams * _NEGLIGIBLE > lams[-1])]
+        if not small.size:
+            return None
+        usual = float(small[len(small) // 2])
+        is_cluster = np.mean((usual / _CLUSTER < small) & (small < usual * _CLUSTER)) >= 0.5
+        is_apart = (lams[1:] > _APART * lams[:-1])[lams[:-1] >= usual].any()
+        return usual if is_cluster and is_apart else None
 
     @cached_property
     def _halving_lams(self) -> Array:
