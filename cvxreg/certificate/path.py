@@ -13,6 +13,7 @@ from cvxreg.certificate.point import Part, Point
 from cvxreg.certificate.verdict import Certificate, judge_point
 from cvxreg.formulation.duals import balancing_duals
 from cvxreg.formulation.functions import Squares
+from cvxreg.formulation.functions.base import HUGE
 from cvxreg.formulation.problem import LOSS, PENALTY, Candidate, Problem
 from cvxreg.formulation.term import Term
 from cvxreg.support.arrays import EPS, Array
@@ -87,10 +88,13 @@ def _columns_that_matter(on_w: dict[str, Term], w: Array, slopes: Array) -> Arra
     )
     if penalty is None or not (penalty.function.sparsifies and is_least_at_zero):
         return np.arange(w.shape[1])
-    function = penalty.function
-    extremes = np.array([slopes.min(axis=0), slopes.max(axis=0)]) if function.separable else slopes
-    extremes = extremes / penalty.matrix.diagonal
-    matters = (function.subgradient(zero, extremes) != extremes).any(axis=0) | w.any(axis=0)
+    function, unit = penalty.function, penalty.matrix.diagonal
+    if function.separable:
+        ends = unit * function.subgradient(zero, np.outer([-HUGE, HUGE], 1 + zero))
+        is_held = (ends.min(axis=0) <= slopes) & (slopes <= ends.max(axis=0))
+    else:
+        is_held = function.subgradient(zero, slopes / unit) == slopes / unit
+    matters = ~is_held.all(axis=0) | (w != 0).any(axis=0)
     for term in on_w.values():
         matters |= term.function.project(zero) != 0
     matters[0] = True  # a term needs at least one row

@@ -143,3 +143,10 @@ def test_a_huber_path_on_wide_data_with_outliers_needs_no_second_attempt():
     path = cr.lasso(X, y, loss="huber", delta=0.5, intercept=True).path()
     assert answered(path) == "newton, active_set"
     assert path.stats.iterations <= 8 * len(path)
+
+
+@pytest.mark.filterwarnings("error")
+def test_empty_columns_on_a_wide_path_raise_no_warning():
+    X, y = random_problem(0, (30, 400))
+    X[:, 5::7] = 0
+    assert not cr.lasso(X, y).path().ws[:, 5::7].any()

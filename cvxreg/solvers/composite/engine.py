@@ -23,6 +23,8 @@ from cvxreg.support.arrays import EPS, Array, norm, reciprocal
 from cvxreg.support.caching import cached_property
 
 _ROUNDS = 200
+# While the support is this small, wrong columns cost less than passes over X, so stages are long.
+_SMALL_SUPPORT, _EARLY_STAGE = 40, 0.2
 # A stage only has to find about the right columns.
 _STAGE_PRECISION = 0.01
 # Below this share of the first critical lam, the solution has stopped changing its support.
@@ -150,7 +152,7 @@ class CompositeEngine(Engine):
         precision = self._precision
         for _ in range(_ROUNDS):
             is_last = steps.working_set.is_whole or stage < _END_OF_PATH * critical
-            stage = lam if is_last else _next_stage(stage, lam, self._pace.stage)
+            stage = lam if is_last else _next_stage(stage, lam, self._stage_ratio)
             lams = np.array([stage])
             slack = self._slack(stage, size, precision if stage == lam else _STAGE_PRECISION)
             excess = steps.penalty.violations(self.gradient[None], self.w, lams)[0] - slack
@@ -245,6 +247,11 @@ class CompositeEngine(Engine):
         raise StalledError
 
     @property
+    def _stage_ratio(self) -> float:
+        is_early = np.count_nonzero(self.w) < _SMALL_SUPPORT
+        return min(self._pace.stage, _EARLY_STAGE) if is_early else self._pace.stage
+
+    @property
     def _precision(self) -> float:
         """The share of its cost by which a variable may be violated: well within the tolerance."""
         if self.splitting.is_one_sided:
@@ -267,4 +274,4 @@ class CompositeEngine(Engine):
         steps = self.steps
         if not steps.working_set.is_whole:
             support = int(np.count_nonzero(self.w != steps.penalty.rest))
-            steps.working_set.grow(excess * steps.inverse_norms, support, generous)
+            steps.working_set.grow(np.maximum(excess, 0) * steps.inverse_norms, support, generous)
